@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from selfsim_optimized.compiler import bare, bare_kernel, inlined
-from selfsim_optimized.threads import checkpoint
+from selfsim_runtime.threads import checkpoint
 from selfsim_spec.arrays import Floats, Ints
 from selfsim_spec.extended import DIRECTIONS, ROOT, SOFT, distances
 from selfsim_spec.images import GreyImage

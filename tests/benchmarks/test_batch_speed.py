@@ -11,7 +11,7 @@ from scipy.ndimage import gaussian_filter
 
 from selfsim import SimilarityFeatures, read_image, similarity_features
 from selfsim.textures import write_features
-from selfsim_optimized.threads import map_threads
+from selfsim_runtime.threads import map_threads
 from tests.image_files import noise, save
 
 SELFSIM = [sys.executable, "-m", "selfsim"]

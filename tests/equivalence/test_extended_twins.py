@@ -11,7 +11,7 @@ import selfsim
 from selfsim.testing.strategies import PATTERNS, pattern, similarity_parameters, square_images
 from selfsim_optimized import extended as optimized
 from selfsim_optimized.similarity import search
-from selfsim_reference import extended as reference
+from selfsim_reference.extensions import extended as reference
 from selfsim_spec.extended import ROOT, TOLERANCE, columns, searched
 from selfsim_spec.images import grey_image
 

@@ -6,7 +6,7 @@ import pytest
 import selfsim
 from selfsim.similarity import similarity_test
 from selfsim.testing.strategies import pattern
-from selfsim_reference.extended import flat_fit, near_pool
+from selfsim_reference.extensions.extended import flat_fit, near_pool
 
 NOISE = pattern("noise", (16, 16)).astype(float)
 

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import selfsim
-from selfsim.tables import Table
+from selfsim.files.tables import Table
 from selfsim.testing import pattern
 
 IMAGE = pattern("smooth", (16, 16))

@@ -20,9 +20,9 @@ from distributed import Client, LocalCluster
 
 from selfsim import SimilarityFeatures
 from selfsim.textures import Region, write_features
-from selfsim.textures.journal import open_journal
+from selfsim.textures.batches.journal import open_journal
+from selfsim.textures.batches.output import TableFile
 from selfsim.textures.options import TextureOptions
-from selfsim.textures.output import TableFile
 from tests.image_files import noise, save
 
 IMAGES = list(noise(4, 16, 16))
@@ -267,7 +267,8 @@ def test_ctrl_c_within_a_volume_loses_no_row(features, monkeypatch, measured):
 
 KILLED_AT_THE_THIRD_FILE = """
 import os, signal
-from selfsim.textures import output, write_features
+from selfsim.textures import write_features
+from selfsim.textures.batches import output
 
 def write(self, line, write=output.TableFile.write):
     write(self, line)
@@ -344,7 +345,7 @@ def test_dask_gives_the_same_table_though_a_worker_is_killed(features, monkeypat
 
 
 def test_a_scheduler_that_does_not_answer(features, monkeypatch):
-    monkeypatch.setattr("selfsim.textures.cluster._CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("selfsim.textures.batches.cluster._CONNECT_SECONDS", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         run = features("scans", "--scheduler", f"tcp://127.0.0.1:{deaf.getsockname()[1]}")

@@ -1,71 +1,84 @@
-"""The choice of twin. Only the chosen one is imported, and mypy checks both against the spec."""
+"""The table of backends. Only the modules of the chosen one are imported."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
+from importlib import import_module
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias, cast, get_args
 
 from selfsim_spec.checks import one_of
 
 if TYPE_CHECKING:
+    import selfsim_optimized.extended
+    import selfsim_optimized.ifs
+    import selfsim_optimized.pifs
+    import selfsim_optimized.shapes
+    import selfsim_optimized.similarity
+    import selfsim_reference.extensions.extended
+    import selfsim_reference.ifs
+    import selfsim_reference.pifs
+    import selfsim_reference.shapes
+    import selfsim_reference.similarity
     from selfsim_spec.extended import ExtendedTwin
     from selfsim_spec.ifs import IfsTwin
     from selfsim_spec.pifs import PifsTwin
     from selfsim_spec.shapes import ShapeTwin
     from selfsim_spec.similarity import SimilarityTwin
 
+    # mypy holds each module to the spec's protocol for its area.
+    _similarity: list[SimilarityTwin] = [selfsim_optimized.similarity, selfsim_reference.similarity]
+    _extended: list[ExtendedTwin] = [
+        selfsim_optimized.extended,
+        selfsim_reference.extensions.extended,
+    ]
+    _ifs: list[IfsTwin] = [selfsim_optimized.ifs, selfsim_reference.ifs]
+    _pifs: list[PifsTwin] = [selfsim_optimized.pifs, selfsim_reference.pifs]
+    _shapes: list[ShapeTwin] = [selfsim_optimized.shapes, selfsim_reference.shapes]
+
+
+class _Modules(NamedTuple):
+    """The module that serves each area. A backend names those where it is not the fast twin."""
+
+    similarity: str = "selfsim_optimized.similarity"
+    extended: str = "selfsim_optimized.extended"
+    ifs: str = "selfsim_optimized.ifs"
+    pifs: str = "selfsim_optimized.pifs"
+    shapes: str = "selfsim_optimized.shapes"
+
+
 Backend: TypeAlias = Literal["optimized", "reference"]
 BACKENDS: tuple[Backend, ...] = get_args(Backend)
 
+_MODULES: dict[Backend, _Modules] = {
+    "optimized": _Modules(),
+    "reference": _Modules(
+        similarity="selfsim_reference.similarity",
+        extended="selfsim_reference.extensions.extended",
+        ifs="selfsim_reference.ifs",
+        pifs="selfsim_reference.pifs",
+        shapes="selfsim_reference.shapes",
+    ),
+}
 
-def _is_reference(backend: Backend) -> bool:
-    return one_of("backend", backend, BACKENDS) == "reference"
+
+def _modules(backend: Backend) -> _Modules:
+    return _MODULES[one_of("backend", backend, BACKENDS)]
 
 
 def similarity_twin(backend: Backend) -> SimilarityTwin:
-    if _is_reference(backend):
-        from selfsim_reference import similarity as reference
-
-        return reference
-    from selfsim_optimized import similarity as optimized
-
-    return optimized
-
-
-def ifs_twin(backend: Backend) -> IfsTwin:
-    if _is_reference(backend):
-        from selfsim_reference import ifs as reference
-
-        return reference
-    from selfsim_optimized import ifs as optimized
-
-    return optimized
-
-
-def pifs_twin(backend: Backend) -> PifsTwin:
-    if _is_reference(backend):
-        from selfsim_reference import pifs as reference
-
-        return reference
-    from selfsim_optimized import pifs as optimized
-
-    return optimized
-
-
-def shape_twin(backend: Backend) -> ShapeTwin:
-    if _is_reference(backend):
-        from selfsim_reference import shapes as reference
-
-        return reference
-    from selfsim_optimized import shapes as optimized
-
-    return optimized
+    return cast("SimilarityTwin", import_module(_modules(backend).similarity))
 
 
 def extended_twin(backend: Backend) -> ExtendedTwin:
-    if _is_reference(backend):
-        from selfsim_reference import extended as reference
+    return cast("ExtendedTwin", import_module(_modules(backend).extended))
 
-        return reference
-    from selfsim_optimized import extended as optimized
 
-    return optimized
+def ifs_twin(backend: Backend) -> IfsTwin:
+    return cast("IfsTwin", import_module(_modules(backend).ifs))
+
+
+def pifs_twin(backend: Backend) -> PifsTwin:
+    return cast("PifsTwin", import_module(_modules(backend).pifs))
+
+
+def shape_twin(backend: Backend) -> ShapeTwin:
+    return cast("ShapeTwin", import_module(_modules(backend).shapes))

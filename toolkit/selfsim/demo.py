@@ -8,6 +8,8 @@ from matplotlib.axes import Axes
 
 from selfsim.backends import Backend
 from selfsim.experiments.standins import standin_shapes
+from selfsim.files.tables import Table
+from selfsim.files.writing import StrPath
 from selfsim.pictures import canvas, sample_image, shape_matches
 from selfsim.pictures.canvas import AMBER, DOMAIN, GREEN, INK, MUTED, Picture, Slide
 from selfsim.pictures.parts import STILL, file_format
@@ -16,8 +18,6 @@ from selfsim.pictures.texture import mark_match
 from selfsim.pictures.texture_search import TextureSearch
 from selfsim.shapes import ShapeIndex, shape_stages
 from selfsim.similarity import Features, feature_name
-from selfsim.storage import StrPath
-from selfsim.tables import Table
 from selfsim.terminal import say, show
 from selfsim_spec.arrays import Bools, Floats, Ints
 from selfsim_spec.similarity import SimilarityParameters

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
-from selfsim.tables import Table
+from selfsim.files.tables import Table
 
 T = TypeVar("T")
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from selfsim_optimized.compiler import bare_kernel
 from selfsim_optimized.ifs.iteration import move
-from selfsim_optimized.threads import checkpoint
+from selfsim_runtime.threads import checkpoint
 from selfsim_spec.arrays import Floats
 from selfsim_spec.ifs import SPLITMIX, Ifs
 

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from selfsim_optimized.compiler import bare_kernel, inlined
 from selfsim_optimized.simd import count_bits, lowest_bit
-from selfsim_optimized.threads import checkpoint
+from selfsim_runtime.threads import checkpoint
 from selfsim_spec.arrays import Floats
 from selfsim_spec.ifs import Ifs, check_count
 

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from selfsim_optimized.compiler import bare_kernel, inlined
-from selfsim_optimized.threads import checkpoint
+from selfsim_runtime.threads import checkpoint
 from selfsim_spec.arrays import Floats, Ints
 
 _LEAF = 16

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from selfsim_optimized.compiler import inlined, kernel
-from selfsim_optimized.threads import checkpoint
+from selfsim_runtime.threads import checkpoint
 from selfsim_spec.arrays import Floats, Ints
 from selfsim_spec.pifs import Pifs
 

@@ -8,7 +8,7 @@ import numpy as np
 from selfsim_optimized.pifs.blocks import REPEAT, Blocks, make_blocks, mark_repeats, measure, pack
 from selfsim_optimized.pifs.screen import LANES, Pool
 from selfsim_optimized.simd import aligned_zeros
-from selfsim_optimized.threads import map_threads
+from selfsim_runtime.threads import map_threads
 from selfsim_spec.arrays import Floats, Ints
 
 JOB_PIXELS = 1 << 19

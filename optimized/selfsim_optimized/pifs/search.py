@@ -19,7 +19,7 @@ from selfsim_optimized.pifs.pools import (
 )
 from selfsim_optimized.pifs.screen import LANES, Pool, scan
 from selfsim_optimized.pifs.standing import Standing
-from selfsim_optimized.threads import map_threads, thread_count
+from selfsim_runtime.threads import map_threads, thread_count
 from selfsim_spec.arrays import Floats, Ints
 from selfsim_spec.images import GreyImage
 from selfsim_spec.pifs import Partition, Pifs, PifsParameters, tie_slack

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from selfsim_optimized import simd
 from selfsim_optimized.compiler import inlined, kernel
 from selfsim_optimized.simd import Vec
-from selfsim_optimized.threads import checkpoint, map_threads
+from selfsim_runtime.threads import checkpoint, map_threads
 from selfsim_spec.arrays import Floats
 from selfsim_spec.contour import SIDEWAYS, UNIT, WARP_COST, Ring
 

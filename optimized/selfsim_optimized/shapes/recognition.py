@@ -14,7 +14,7 @@ from selfsim_optimized.shapes.orientation import limits
 from selfsim_optimized.shapes.rings import contour_rings, hull_rings
 from selfsim_optimized.shapes.runs import Runs, find_runs, join_runs
 from selfsim_optimized.shapes.search import encode_views
-from selfsim_optimized.threads import checkpoint
+from selfsim_runtime.threads import checkpoint
 from selfsim_spec.arrays import Bools, Floats
 from selfsim_spec.contour import HULL_SHARE, SILHOUETTE_SHARE
 from selfsim_spec.errors import ImageError

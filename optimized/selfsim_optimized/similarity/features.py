@@ -25,7 +25,7 @@ from selfsim_optimized.similarity.tasks import (
     run,
     run_by_spectrum,
 )
-from selfsim_optimized.threads import map_threads, stoppable, thread_count
+from selfsim_runtime.threads import map_threads, stoppable, thread_count
 from selfsim_spec.arrays import Floats
 from selfsim_spec.images import GreyImage
 from selfsim_spec.similarity import STRIDES, Level, Matches, SimilarityParameters, thresholds

@@ -12,7 +12,7 @@ from selfsim_optimized.similarity.best import Best, allowance, offer, overlaps
 from selfsim_optimized.similarity.blocks import Domains, Ranges, first_pixel, row_pitch
 from selfsim_optimized.similarity.pools import Classes, in_pool, list_accepted, pool_words
 from selfsim_optimized.similarity.probes import Probes, least_cosine, make_probes
-from selfsim_optimized.threads import checkpoint
+from selfsim_runtime.threads import checkpoint
 from selfsim_spec.arrays import Floats, Ints
 
 ROUNDING = 200 * 2.0**-53

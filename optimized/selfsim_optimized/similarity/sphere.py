@@ -40,7 +40,7 @@ from selfsim_optimized.similarity.pools import (
     pool_words,
     thin,
 )
-from selfsim_optimized.threads import Flag
+from selfsim_runtime.threads import Flag
 from selfsim_spec.arrays import Floats, Ints
 
 LANES = 16

@@ -18,7 +18,7 @@ from selfsim_optimized.similarity.pools import (
     statistics,
 )
 from selfsim_optimized.similarity.tasks import Task, prepare
-from selfsim_optimized.threads import checkpoint
+from selfsim_runtime.threads import checkpoint
 from selfsim_spec.arrays import Bools, Floats, Ints
 from selfsim_spec.images import GreyImage
 from selfsim_spec.similarity import ErrorMeasure, Fit, Level, SimilarityParameters, Statistics

@@ -21,7 +21,7 @@ from selfsim_optimized.similarity.pools import (
     pool_words,
 )
 from selfsim_optimized.similarity.repeats import without_repeats
-from selfsim_optimized.threads import Flag
+from selfsim_runtime.threads import Flag
 from selfsim_spec.arrays import Floats, Ints
 from selfsim_spec.similarity import NO_DOMAIN
 

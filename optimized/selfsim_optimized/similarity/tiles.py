@@ -47,7 +47,7 @@ from selfsim_optimized.similarity.pools import (
     thin,
 )
 from selfsim_optimized.similarity.probes import Probes, least_cosine, make_probes
-from selfsim_optimized.threads import Flag
+from selfsim_runtime.threads import Flag
 from selfsim_spec.arrays import Floats, Ints
 
 

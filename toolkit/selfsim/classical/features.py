@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from selfsim.classical import matrices
-from selfsim_optimized.threads import checkpoint, stream_threads
+from selfsim_runtime.threads import checkpoint, stream_threads
 from selfsim_spec.arrays import Floats
 from selfsim_spec.checks import whole_number
 from selfsim_spec.errors import ImageError, ParameterError

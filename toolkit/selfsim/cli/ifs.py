@@ -7,8 +7,8 @@ import typer
 
 import selfsim
 from selfsim.cli.options import BackendOption
-from selfsim.image_writing import write_image
-from selfsim.storage import check_not_input
+from selfsim.files.image_writing import write_image
+from selfsim.files.writing import check_not_input
 from selfsim.terminal import show
 from selfsim_spec.ifs import Method
 

@@ -14,8 +14,8 @@ from selfsim.cli.options import (
     PageOption,
     parse_division,
 )
-from selfsim.image_writing import write_image
-from selfsim.storage import check_not_input
+from selfsim.files.image_writing import write_image
+from selfsim.files.writing import check_not_input
 from selfsim_spec.errors import ParameterError
 from selfsim_spec.pifs import MAX_CONTRAST
 

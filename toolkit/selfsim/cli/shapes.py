@@ -14,8 +14,8 @@ from selfsim.cli.options import (
     parse_division,
 )
 from selfsim.files.formats import check_not_image
-from selfsim.storage import check_not_input, set_aside
-from selfsim.tables import Table
+from selfsim.files.tables import Table
+from selfsim.files.writing import check_not_input, set_aside
 from selfsim.terminal import say, show
 from selfsim_spec.errors import ParameterError, SelfsimError
 from selfsim_spec.shapes import (

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from selfsim.storage import StrPath, atomic_write
+from selfsim.files.writing import StrPath, atomic_write
 from selfsim_spec.errors import FileError
 
 _MARK = b"selfsim conformance"

@@ -14,8 +14,8 @@ from selfsim.conformance.child import Kind
 from selfsim.conformance.operations import PAPERS, Operation
 from selfsim.conformance.output import write_own
 from selfsim.conformance.wire import Case, to_line
-from selfsim.storage import StrPath
-from selfsim.tables import Table
+from selfsim.files.tables import Table
+from selfsim.files.writing import StrPath
 from selfsim_spec.conformance import PROTOCOL, VECTORS_VERSION
 from selfsim_spec.conformance.messages import Array, Declaration, Message
 

@@ -12,7 +12,7 @@ from selfsim.conformance.implementations import (
     Reply,
 )
 from selfsim.conformance.operations import OPERATIONS, Operation, operation_named
-from selfsim.tables import Table
+from selfsim.files.tables import Table
 from selfsim_spec.conformance.answers import Values
 from selfsim_spec.conformance.messages import Array, Message
 from selfsim_spec.conformance.requests import Levels, Search

@@ -21,7 +21,7 @@ from selfsim.conformance.output import write_own
 from selfsim.conformance.serving import answer_of
 from selfsim.conformance.twins import reference
 from selfsim.conformance.wire import Case, parse, parse_request, schema, to_line
-from selfsim.storage import StrPath
+from selfsim.files.writing import StrPath
 from selfsim_spec.conformance import PROTOCOL, VECTORS_VERSION
 from selfsim_spec.conformance.messages import PIXEL_TYPES, Declaration, Image, Message, defaults
 from selfsim_spec.errors import FileError

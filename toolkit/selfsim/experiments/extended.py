@@ -17,12 +17,12 @@ from selfsim.experiments.textures import check_classes
 from selfsim.experiments.tiles import read_tiles
 from selfsim.files import Channel, labelled_images
 from selfsim.files.raster import Pixels
+from selfsim.files.tables import Table
+from selfsim.files.writing import StrPath
 from selfsim.similarity import similarity_matches
-from selfsim.storage import StrPath
-from selfsim.tables import Table
 from selfsim.terminal import progress
 from selfsim.textures import SimilarityFeatures
-from selfsim_optimized.threads import stream_threads
+from selfsim_runtime.threads import stream_threads
 from selfsim_spec.arrays import Floats
 from selfsim_spec.checks import flag, whole_number
 from selfsim_spec.extended import GROUPS, columns

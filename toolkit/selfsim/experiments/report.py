@@ -10,8 +10,8 @@ from tempfile import TemporaryFile
 from textwrap import fill
 
 from selfsim.experiments.confusion import Confusion
-from selfsim.storage import StrPath, atomic_write
-from selfsim.tables import Table
+from selfsim.files.tables import Table
+from selfsim.files.writing import StrPath, atomic_write
 from selfsim.terminal import progress
 from selfsim_spec.errors import FileError
 

@@ -8,10 +8,10 @@ from selfsim.backends import Backend
 from selfsim.experiments.confusion import Confusion
 from selfsim.experiments.report import Report, TwoPlaces
 from selfsim.experiments.standins import Changes, standin_shapes
+from selfsim.files.tables import Table
+from selfsim.files.writing import StrPath
 from selfsim.shapes import Evaluation, evaluate, evaluation_table
 from selfsim.shapes.entries import Shapes
-from selfsim.storage import StrPath
-from selfsim.tables import Table
 from selfsim.terminal import progress
 from selfsim_spec.errors import ParameterError
 from selfsim_spec.shapes import DEFAULT_DIVISION, PAPER_DIVISIONS, PAPER_METHODS, Method

@@ -19,7 +19,7 @@ from selfsim.experiments.validation import Design
 from selfsim.files.raster import Pixels
 from selfsim.similarity import choose_bounds, feature_name, similarity_features, similarity_stages
 from selfsim.terminal import progress
-from selfsim_optimized.threads import stream_threads
+from selfsim_runtime.threads import stream_threads
 from selfsim_spec.arrays import Floats
 from selfsim_spec.similarity import (
     CLASSIFYING,

@@ -20,8 +20,8 @@ from selfsim.experiments.testing_sets import (
 from selfsim.experiments.tiles import evenly, read_tiles
 from selfsim.experiments.validation import CLASSIFIERS, Design, Outcome, validate
 from selfsim.files import Channel, labelled_images
-from selfsim.storage import StrPath
-from selfsim.tables import Table
+from selfsim.files.tables import Table
+from selfsim.files.writing import StrPath
 from selfsim_spec.checks import flag, one_of, whole_number
 from selfsim_spec.errors import FileError
 

@@ -9,7 +9,7 @@ import numpy as np
 from selfsim.files import Channel, read_pages
 from selfsim.files.raster import Pixels
 from selfsim.terminal import progress
-from selfsim_optimized.threads import stream_threads
+from selfsim_runtime.threads import stream_threads
 from selfsim_spec.checks import one_of
 from selfsim_spec.errors import FileError, ImageError
 from selfsim_spec.images import grey_image

@@ -9,9 +9,9 @@ from selfsim.experiments.report import Report, TwoPlaces
 from selfsim.experiments.tiles import evenly, read_tiles
 from selfsim.files import Channel, find_images
 from selfsim.files.raster import Pixels
+from selfsim.files.tables import Table
+from selfsim.files.writing import StrPath
 from selfsim.similarity import choose_bounds, similarity_features, similarity_stages
-from selfsim.storage import StrPath
-from selfsim.tables import Table
 from selfsim.terminal import progress
 from selfsim_spec.checks import whole_number
 from selfsim_spec.similarity import CLASSIFYING, SHIFTING, STRIDES, VARIANTS

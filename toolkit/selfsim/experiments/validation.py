@@ -19,7 +19,7 @@ from sklearn.preprocessing import StandardScaler
 from selfsim.classical import FisherSelector, WangMendelClassifier
 from selfsim.shapes.evaluation import stratified_folds
 from selfsim.terminal import progress
-from selfsim_optimized.threads import thread_count
+from selfsim_runtime.threads import thread_count
 from selfsim_spec.arrays import Bools, Floats, Ints
 
 FOLDS = 10

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from selfsim.files.formats import SUFFIXES, format_of
-from selfsim.storage import StrPath
+from selfsim.files.writing import StrPath
 from selfsim_spec.errors import FileError
 
 _NUMBERED = re.compile(r"(.+)[-_ ]\d+|(.*\D)\d+")

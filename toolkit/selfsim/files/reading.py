@@ -9,7 +9,7 @@ from pathlib import Path
 from selfsim.files.formats import open_file
 from selfsim.files.grey import Channel, channel_number, grey_pixels, pixel_type, stored_labels
 from selfsim.files.raster import Pixels, Raster, Spacing
-from selfsim.storage import StrPath
+from selfsim.files.writing import StrPath
 from selfsim_spec.checks import whole_number
 from selfsim_spec.errors import FileError, ParameterError, SelfsimError
 

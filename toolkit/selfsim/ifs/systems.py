@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TypeAlias
 
 from selfsim.backends import Backend, ifs_twin
+from selfsim.files.tables import Table
+from selfsim.files.writing import StrPath
 from selfsim.ifs.classics import CLASSICS
-from selfsim.storage import StrPath
-from selfsim.tables import Table
 from selfsim_spec.errors import FileError, LimitError, ParameterError, SelfsimError
 from selfsim_spec.ifs import AffineMap, Ifs
 

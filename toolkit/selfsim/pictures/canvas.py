@@ -16,8 +16,8 @@ from matplotlib.patheffects import withStroke
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
+from selfsim.files.writing import StrPath, atomic_write
 from selfsim.pictures.parts import MOVING, STILL, file_format
-from selfsim.storage import StrPath, atomic_write
 
 # From the palette of Okabe and Ito, which stays distinct under colour blindness.
 RANGE, DOMAIN, GREEN, AMBER = "#D55E00", "#0072B2", "#009E73", "#E69F00"

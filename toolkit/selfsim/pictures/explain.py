@@ -6,8 +6,8 @@ from typing import Any
 from selfsim import pictures, pifs
 from selfsim.backends import Backend
 from selfsim.files import Channel, bare_name, find_images, read_image
+from selfsim.files.writing import check_not_input
 from selfsim.pictures.parts import MOVING, STILL, ShapePart, TexturePart, file_format
-from selfsim.storage import check_not_input
 from selfsim.terminal import say
 from selfsim_spec.errors import ParameterError
 from selfsim_spec.silhouettes import Polarity

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from selfsim.storage import StrPath
+from selfsim.files.writing import StrPath
 from selfsim_spec.errors import ParameterError
 
 TexturePart: TypeAlias = Literal["division", "match", "errors", "pools", "map", "triangle"]

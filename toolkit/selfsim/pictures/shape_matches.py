@@ -11,10 +11,10 @@ from matplotlib.colors import LinearSegmentedColormap, ListedColormap
 from numpy.typing import NDArray
 
 from selfsim.backends import Backend
+from selfsim.files.writing import StrPath
 from selfsim.pictures import canvas
 from selfsim.pictures.canvas import AMBER, DOMAIN, INK, MUTED, Slide, number, plain
 from selfsim.shapes import ShapeIndex, ShapeStages, shape_stages, sub_image_distances
-from selfsim.storage import StrPath
 from selfsim_spec.arrays import Bools, Floats
 from selfsim_spec.errors import ParameterError
 from selfsim_spec.shapes import DEFAULT_DIVISION, Division, ShapeParameters

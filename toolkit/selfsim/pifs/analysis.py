@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from selfsim.backends import Backend, pifs_twin
+from selfsim.files.tables import Table
 from selfsim.pifs.coding import apply, as_pixels, checked, decode
-from selfsim.tables import Table
 from selfsim_spec.arrays import Bools, Floats, Ints
 from selfsim_spec.checks import real_number
 from selfsim_spec.errors import ImageError, LimitError, ParameterError

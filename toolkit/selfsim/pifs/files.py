@@ -2,8 +2,9 @@
 
 from dataclasses import asdict
 
+from selfsim.files.archives import Archive, read_archive, write_archive
+from selfsim.files.writing import StrPath
 from selfsim.pifs.coding import checked
-from selfsim.storage import Archive, StrPath, read_archive, write_archive
 from selfsim_spec.pifs import Partition, Pifs, PifsParameters
 
 FORMAT, VERSION = "selfsim PIFS code", 1

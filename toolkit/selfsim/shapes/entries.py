@@ -14,10 +14,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from selfsim.backends import Backend, shape_twin
 from selfsim.files import ImageFile, find_images, labelled_images
+from selfsim.files.writing import StrPath
 from selfsim.shapes.extraction import ShapeLike, foreground, named, page_picture, split_objects
-from selfsim.storage import StrPath
 from selfsim.terminal import progress
-from selfsim_optimized.threads import checkpoint, stream_threads
+from selfsim_runtime.threads import checkpoint, stream_threads
 from selfsim_spec.arrays import Bools
 from selfsim_spec.checks import one_of
 from selfsim_spec.errors import ImageError, LimitError, ParameterError, SelfsimError

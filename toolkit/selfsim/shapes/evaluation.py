@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from selfsim.backends import Backend, shape_twin
+from selfsim.files.tables import ShownAsTable, Table
 from selfsim.shapes.entries import Describer, OnError, Shapes, labelled_sources
 from selfsim.shapes.ranking import by_blocks, nearest
 from selfsim.shapes.reranking import MOST_NEIGHBOURS, Reranker, neighbourhood_size
-from selfsim.tables import ShownAsTable, Table
 from selfsim_spec.arrays import Floats, Ints
 from selfsim_spec.checks import flag, whole_number
 from selfsim_spec.errors import ParameterError

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from selfsim.backends import Backend, shape_twin
 from selfsim.files import ImageFile, Page
-from selfsim.storage import StrPath
+from selfsim.files.writing import StrPath
 from selfsim_spec.arrays import Bools
 from selfsim_spec.checks import one_of
 from selfsim_spec.errors import ImageError, LimitError, SelfsimError

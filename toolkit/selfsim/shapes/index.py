@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from selfsim.backends import BACKENDS, Backend, shape_twin
+from selfsim.files.tables import Table
+from selfsim.files.writing import StrPath
 from selfsim.shapes.entries import (
     Describer,
     Entry,
@@ -20,8 +22,6 @@ from selfsim.shapes.entries import (
 from selfsim.shapes.index_file import Contents, read_index, write_index
 from selfsim.shapes.ranking import by_blocks, nearest
 from selfsim.shapes.reranking import Reranker, neighbourhood_size
-from selfsim.storage import StrPath
-from selfsim.tables import Table
 from selfsim_spec.arrays import Bools, Floats, Ints
 from selfsim_spec.checks import flag, one_of, whole_number
 from selfsim_spec.errors import ParameterError

@@ -15,9 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from selfsim.backends import Backend, shape_twin
+from selfsim.files.archives import MAX_ARCHIVE_BYTES, Archive, read_archive, write_archive
+from selfsim.files.writing import StrPath
 from selfsim.shapes.entries import Entry, StoredMask, check_count
-from selfsim.storage import MAX_ARCHIVE_BYTES, Archive, StrPath, read_archive, write_archive
-from selfsim_optimized.threads import map_threads
+from selfsim_runtime.threads import map_threads
 from selfsim_spec.arrays import Ints
 from selfsim_spec.checks import flag
 from selfsim_spec.errors import FileError, LimitError

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from selfsim_optimized.threads import stream_threads
+from selfsim_runtime.threads import stream_threads
 from selfsim_spec.arrays import Floats, Ints
 from selfsim_spec.shapes import Description, Matcher
 

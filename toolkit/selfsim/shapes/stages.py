@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from selfsim.backends import Backend, pifs_twin, shape_twin
+from selfsim.files.tables import ShownAsTable, Table
 from selfsim.shapes.extraction import ShapeLike, extract
-from selfsim.tables import ShownAsTable, Table
 from selfsim_spec.arrays import Bools, Floats
 from selfsim_spec.checks import whole_number
 from selfsim_spec.errors import ParameterError

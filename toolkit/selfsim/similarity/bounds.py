@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from selfsim.backends import Backend, similarity_twin
-from selfsim.tables import ShownAsTable, Table
-from selfsim_optimized.threads import checkpoint, map_threads
+from selfsim.files.tables import ShownAsTable, Table
+from selfsim_runtime.threads import checkpoint, map_threads
 from selfsim_spec.arrays import Bools, Floats, Ints
 from selfsim_spec.checks import real_number, whole_number
 from selfsim_spec.errors import ImageError, ParameterError

@@ -4,7 +4,7 @@ from numpy.typing import ArrayLike
 
 from selfsim.backends import Backend, similarity_twin
 from selfsim.similarity.results import Features, Search, Stages
-from selfsim_optimized.threads import thread_count
+from selfsim_runtime.threads import thread_count
 from selfsim_spec.checks import one_of
 from selfsim_spec.similarity import (
     SHIFTING,

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from selfsim.tables import ShownAsTable, Table
+from selfsim.files.tables import ShownAsTable, Table
 from selfsim_spec.similarity import NO_DOMAIN, Level, Matches
 
 K = TypeVar("K")

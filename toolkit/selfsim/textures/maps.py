@@ -9,8 +9,8 @@ import numpy as np
 
 from selfsim.files import ImageFile, bare_name
 from selfsim.files.raster import Pixels
+from selfsim.files.writing import StrPath, atomic_write, check_not_input
 from selfsim.similarity import feature_name
-from selfsim.storage import StrPath, atomic_write, check_not_input
 from selfsim.textures.measuring import Tiles, measure, train_bounds
 from selfsim.textures.options import TextureOptions
 from selfsim.textures.regions import Image, Region, grey_unit, mask_of_page, pixels_and_mask
@@ -56,7 +56,7 @@ class FeatureMap(Mapping[str, Floats]):
 
     def figure(self, features: Sequence[str] | None = None) -> "Figure":
         """The image beside the maps of these features, or of all."""
-        from selfsim.textures.map_picture import map_figure
+        from selfsim.pictures.feature_map import map_figure
 
         return map_figure(self, _chosen(features, list(self)))
 

@@ -15,7 +15,7 @@ from selfsim.files.raster import Pixels
 from selfsim.textures.options import TextureOptions
 from selfsim.textures.regions import Image, Region, grey_unit, pixels_and_mask
 from selfsim.textures.tiling import grid_corners, tile_corners
-from selfsim_optimized.threads import checkpoint, stream_threads
+from selfsim_runtime.threads import checkpoint, stream_threads
 from selfsim_spec.arrays import Floats, Ints
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from selfsim.files import Channel, ImageFile, Page, read_image, read_labels
 from selfsim.files.grey import channel_number, grey_pixels
 from selfsim.files.raster import Pixels, interleaved
-from selfsim.storage import StrPath
+from selfsim.files.writing import StrPath
 from selfsim_spec.arrays import Bools
 from selfsim_spec.errors import ImageError
 from selfsim_spec.images import grey_image

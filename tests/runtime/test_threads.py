@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 
-from selfsim_optimized.threads import (
+from selfsim_runtime.threads import (
     checkpoint,
     map_threads,
     stoppable,

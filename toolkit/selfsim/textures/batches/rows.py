@@ -7,10 +7,10 @@ from typing import NamedTuple, TypeAlias
 
 from selfsim.files import ImageFile, Page
 from selfsim.files.raster import Pixels, Spacing
+from selfsim.textures.batches.sources import Source
 from selfsim.textures.measuring import Tiles, cover, measure
 from selfsim.textures.options import TextureOptions
 from selfsim.textures.regions import MismatchError, Region, mask_of_page, split_labels
-from selfsim.textures.sources import Source
 from selfsim_spec.errors import ImageError, SelfsimError
 
 

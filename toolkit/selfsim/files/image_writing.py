@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from selfsim.storage import StrPath, atomic_write
+from selfsim.files.writing import StrPath, atomic_write
 from selfsim_spec.errors import FileError
 
 _PILLOW_FORMATS = {

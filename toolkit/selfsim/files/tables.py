@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import TYPE_CHECKING
 
-from selfsim.storage import StrPath, atomic_write
+from selfsim.files.writing import StrPath, atomic_write
 
 if TYPE_CHECKING:
     import rich.table

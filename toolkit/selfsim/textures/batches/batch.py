@@ -10,19 +10,19 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from selfsim.storage import StrPath
-from selfsim.tables import csv_line
+from selfsim.files.tables import csv_line
+from selfsim.files.writing import StrPath
 from selfsim.terminal import progress, say
+from selfsim.textures.batches.output import TableFile, write_to_stdout
+from selfsim.textures.batches.rows import Job, Outcome, Row, outcomes, plan
+from selfsim.textures.batches.sources import Sources
 from selfsim.textures.measuring import train_bounds
 from selfsim.textures.options import TextureOptions
-from selfsim.textures.output import TableFile, write_to_stdout
-from selfsim.textures.rows import Job, Outcome, Row, outcomes, plan
-from selfsim.textures.sources import Sources
-from selfsim_optimized.threads import thread_count
+from selfsim_runtime.threads import thread_count
 from selfsim_spec.errors import ParameterError
 
 if TYPE_CHECKING:
-    from selfsim.textures.journal import Journal
+    from selfsim.textures.batches.journal import Journal
 
 _JOURNAL_VERSION = 1
 _TRAINING_FILES = 256
@@ -102,7 +102,7 @@ def write_features(
     if table is None:
         return batch.run(write_to_stdout, None)
 
-    from selfsim.textures.journal import open_journal
+    from selfsim.textures.batches.journal import open_journal
 
     parameters = vars(batch.options) | {
         "backend": None,  # both give the same answers
@@ -161,7 +161,7 @@ class _Batch:
     def _outcomes(self, journal: "Journal | None") -> Generator[tuple[Job, Outcome], None, None]:
         if self.scheduler is None:
             return outcomes(self._jobs(journal), self.options, self.n_jobs)
-        from selfsim.textures.cluster import cluster_outcomes
+        from selfsim.textures.batches.cluster import cluster_outcomes
 
         return cluster_outcomes(self._jobs(journal), self.options, self.n_jobs, self.scheduler)
 

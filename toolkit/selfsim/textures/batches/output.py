@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from selfsim.files.formats import check_not_image
-from selfsim.storage import set_aside
+from selfsim.files.writing import set_aside
 from selfsim_spec.errors import FileError
 
 

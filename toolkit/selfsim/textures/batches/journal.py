@@ -12,7 +12,7 @@ from dataclasses import replace
 from hashlib import blake2b
 from pathlib import Path
 
-from selfsim.textures.rows import Job, Row
+from selfsim.textures.batches.rows import Job, Row
 from selfsim_spec.errors import FileError, ParameterError
 
 _SCHEMA = """

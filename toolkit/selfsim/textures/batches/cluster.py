@@ -6,8 +6,8 @@ from concurrent.futures import CancelledError
 from typing import Any
 
 from selfsim.terminal import say
+from selfsim.textures.batches.rows import Job, Outcome, outcomes
 from selfsim.textures.options import TextureOptions
-from selfsim.textures.rows import Job, Outcome, outcomes
 from selfsim_spec.errors import ParameterError, SelfsimError
 
 try:
