@@ -125,7 +125,7 @@ def _match(search: TextureSearch, slide: Slide) -> None:
     note = f"Levels $i$ = {i} and $j$ = {j}, range $k$ = {search.k}"
     mark_match(slide.image(search.pixels, (0.3, 1.15, 2.95), note=note), search)
 
-    domain, shrunk, fitted = search.stages(cell)
+    domain, shrunk, fitted = search.imitation(cell)
     target, greys = range_block(search.pixels, i, search.k), _greys(search)
     xs, upper, lower, side = (3.6, 5.05, 6.5), 1.3, 2.95, 1.2
     canvas.frame(slide.image(domain, (xs[0], upper, side), f"$D$, {large} px", **greys), DOMAIN)
@@ -221,7 +221,7 @@ def _map(search: TextureSearch, slide: Slide) -> None:
         f"{search.unit}.",
     )
     count = range(2**i)
-    collage = np.block([[search.stages((row, column))[2] for column in count] for row in count])
+    collage = np.block([[search.imitation((row, column))[2] for column in count] for row in count])
     slide.image(search.pixels, (0.3, 1.55, 2.15), "The tile")
     slide.image(collage, (2.6, 1.55, 2.15), "Each range's fit", **_greys(search))
     scale: dict[str, Any] = {"cmap": "viridis", "vmin": 0, "vmax": found.errors.max() or 1}

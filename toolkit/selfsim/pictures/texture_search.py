@@ -91,7 +91,9 @@ class TextureSearch:
 
         def merit(k: int) -> float:
             block, cell = range_block(self.pixels, i, k), divmod(k, 1 << i)
-            gain = np.abs(block - block.mean()).mean() - np.abs(block - self.stages(cell)[2]).mean()
+            gain = (
+                np.abs(block - block.mean()).mean() - np.abs(block - self.imitation(cell)[2]).mean()
+            )
             gap = np.multiply(cell, small) - (self.winner(cell) or (0, 0))
             return float(gain / 3 if np.all((-small < gap) & (gap < large)) else gain)
 
@@ -138,7 +140,7 @@ class TextureSearch:
         row, column = self.found.domain_rows[cell], self.found.domain_columns[cell]
         return None if row == NO_DOMAIN else (int(row), int(column))
 
-    def stages(self, cell: tuple[int, int]) -> tuple[Floats, Floats, Floats]:
+    def imitation(self, cell: tuple[int, int]) -> tuple[Floats, Floats, Floats]:
         """A range's domain D, then D′, then a·D′ + b. Without a domain, the first two are NaN."""
         (small, large), winner = self.sides, self.winner(cell)
         domain = np.full((large, large), np.nan)
