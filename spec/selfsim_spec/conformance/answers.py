@@ -15,12 +15,12 @@ class WholeValues(Message):
     values: list[int]
 
 
-class Fit(Message):
+class ContrastAndBrightness(Message):
     a: float
     b: float
 
 
-class Statistics(Message):
+class BlockStatistics(Message):
     """An entry for each block, in the raster order of the top left pixels."""
 
     mean: list[float]

@@ -161,16 +161,16 @@ class TwoCodes(ScaledCode):
     """A code with the same canvas, low and span."""
 
 
-class Picture(Message):
+class GreyShape(Message):
     image: Image
     polarity: Polarity = option("auto")
 
 
-class Shape(Message):
+class Silhouette(Message):
     mask: Mask
 
 
-class TurnedShape(Shape):
+class TurnedShape(Silhouette):
     orientation: tuple[int, int, int, int, int, int]
     """dx, dy, left, right, top and bottom."""
     size: tuple[int, int]
@@ -182,7 +182,7 @@ class ShapeDivision(Message):
     """Sub-images along each side."""
 
 
-class NormalisedShape(ShapeDivision, Shape):
+class NormalisedShape(ShapeDivision, Silhouette):
     """A mask that fills the canvas of its division."""
 
 

@@ -20,9 +20,9 @@ from selfsim_spec.checks import one_of
 from selfsim_spec.conformance.answers import (
     Acceptance,
     BinaryCode,
-    Fit,
+    BlockStatistics,
+    ContrastAndBrightness,
     Scores,
-    Statistics,
     Value,
     Values,
     WholeValues,
@@ -76,9 +76,9 @@ _of_one = relative_to()
 _ROWS: dict[str, list[tuple[Any, ...]]] = {
     "similarity": [
         ("norm", "eq. 4", similarity.block, Value, _of_block, 4),
-        ("fit", "eqs. 3 and 5", similarity.pair, Fit, features.fit),
+        ("fit", "eqs. 3 and 5", similarity.pair, ContrastAndBrightness, features.fit),
         ("err", "eq. 6", similarity.measured_pair, Value, features.error),
-        ("statistics", "eq. 11", similarity.blocks, Statistics, features.statistics, 4),
+        ("statistics", "eq. 11", similarity.blocks, BlockStatistics, features.statistics, 4),
         ("pool", "sections 3 and 5", similarity.one_range, WholeValues, features.pool, 12),
         ("winners", "eqs. 8 and 9", similarity.search, WholeValues, features.winners, 12),
         ("range_errors", "eq. 7", similarity.search, Values, features.range_errors),
@@ -102,9 +102,9 @@ _ROWS: dict[str, list[tuple[Any, ...]]] = {
         ("graph", "definition 12", pifs.coded, WholeValues, exact, 4, True),
     ],
     "shapes": [
-        ("binarise", "section 6, step 1", shapes.picture, WholeValues, exact, 6),
+        ("binarise", "section 6, step 1", shapes.grey_shape, WholeValues, exact, 6),
         ("remove_specks", "section 6, step 1", shapes.speckled_shape, WholeValues, exact, 6),
-        ("orientations", "definition 13", shapes.shape, WholeValues, exact, 16, True),
+        ("orientations", "definition 13", shapes.silhouette, WholeValues, exact, 16, True),
         ("normalise", "section 6, step 3", shapes.turned_shape, WholeValues, exact),
         ("encode_shape", "eq. 22", shapes.normalised_shape, BinaryCode, exact, 1, True),
         ("graph_distance", "eq. 23", shapes.two_graphs, Value, _of_one, 4),

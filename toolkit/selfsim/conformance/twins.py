@@ -21,7 +21,7 @@ from selfsim_spec.conformance.requests import (
     Application,
     Code,
     Encoding,
-    Picture,
+    GreyShape,
     Search,
     TwoShapes,
 )
@@ -224,7 +224,7 @@ class Twin(_Similarity, _Systems, _Codes, _Shapes):
 
     def __init__(self, backend: Backend = "optimized") -> None:
         self.backend, self.name = backend, f"selfsim's {backend} twin"
-        requests = Search, Encoding, Application, Picture, TwoShapes
+        requests = Search, Encoding, Application, GreyShape, TwoShapes
         self.options = {name: "any" for request in requests for name in defaults(request)}
 
 

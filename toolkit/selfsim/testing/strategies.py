@@ -7,7 +7,7 @@ import numpy as np
 from hypothesis import strategies as st
 from numpy.typing import NDArray
 
-from selfsim.testing.patterns import PATTERNS, SCALES, grey_step, pattern, rescaled
+from selfsim.conformance.cases.patterns import PATTERNS, SCALES, grey_step, pattern, rescaled
 from selfsim_spec.similarity import (
     CLASSIFYING,
     ERROR_MEASURES,

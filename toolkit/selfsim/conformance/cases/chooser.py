@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from selfsim.testing.patterns import PATTERNS, pattern, rescaled
+from selfsim.conformance.cases.patterns import PATTERNS, pattern, rescaled
 from selfsim_spec.conformance.messages import Declaration, Message, PixelType, defaults
 
 T = TypeVar("T")

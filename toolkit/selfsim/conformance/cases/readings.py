@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from selfsim.conformance.cases.patterns import pattern
 from selfsim.conformance.cases.shapes import blob
 from selfsim.conformance.twins import reference
-from selfsim.testing.patterns import pattern
 from selfsim_spec.conformance.messages import NO_BOUND, Array, Image, Mask
 from selfsim_spec.shapes import METHODS
 

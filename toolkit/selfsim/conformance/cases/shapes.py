@@ -30,23 +30,23 @@ def _mask(choose: Chooser) -> Bools:
     return blob(choose.generator(), (rows, columns), 1 + choose.below(3))
 
 
-def picture(choose: Chooser) -> requests.Picture:
+def grey_shape(choose: Chooser) -> requests.GreyShape:
     mask, random = np.pad(_mask(choose), 1), choose.generator()
     grey = np.where(mask == choose.below(2), 40, 160) + random.integers(
         0, choose.pick([1, 30, 90]), mask.shape
     )
     image = Image.of(choose.typed(grey.astype(np.uint8), choose.pixel_type()))
-    options = choose.options(requests.Picture, polarity=["light", "dark"])
-    return requests.Picture(image=image, **options)
+    options = choose.options(requests.GreyShape, polarity=["light", "dark"])
+    return requests.GreyShape(image=image, **options)
 
 
-def shape(choose: Chooser) -> requests.Shape:
-    return requests.Shape(mask=Mask.of(_mask(choose)))
+def silhouette(choose: Chooser) -> requests.Silhouette:
+    return requests.Silhouette(mask=Mask.of(_mask(choose)))
 
 
-def speckled_shape(choose: Chooser) -> requests.Shape:
+def speckled_shape(choose: Chooser) -> requests.Silhouette:
     mask = np.pad(blob(choose.generator(), (12, 12), 3), 2)
-    return requests.Shape(mask=Mask.of(mask ^ (choose.generator().random(mask.shape) < 0.08)))
+    return requests.Silhouette(mask=Mask.of(mask ^ (choose.generator().random(mask.shape) < 0.08)))
 
 
 def turned_shape(choose: Chooser) -> requests.TurnedShape:

@@ -5,7 +5,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from selfsim.conformance.cases.chooser import Chooser
-from selfsim.testing.patterns import grey_step
+from selfsim.conformance.cases.patterns import grey_step
 from selfsim_spec.conformance import requests
 from selfsim_spec.conformance.messages import NO_BOUND, Array, Image
 from selfsim_spec.similarity import CLASSIFYING, ERROR_MEASURES, SHIFTING, STRIDES, VARIANTS
