@@ -21,7 +21,7 @@ from distributed import Client, LocalCluster
 from selfsim import SimilarityFeatures
 from selfsim.textures import Region, write_features
 from selfsim.textures.batches.journal import open_journal
-from selfsim.textures.batches.output import TableFile
+from selfsim.textures.batches.table_file import TableFile
 from selfsim.textures.options import TextureOptions
 from tests.image_files import noise, save
 
@@ -268,14 +268,14 @@ def test_ctrl_c_within_a_volume_loses_no_row(features, monkeypatch, measured):
 KILLED_AT_THE_THIRD_FILE = """
 import os, signal
 from selfsim.textures import write_features
-from selfsim.textures.batches import output
+from selfsim.textures.batches import table_file
 
-def write(self, line, write=output.TableFile.write):
+def write(self, line, write=table_file.TableFile.write):
     write(self, line)
     if "2.png" in line:
         os.kill(os.getpid(), signal.SIGKILL)
 
-output.TableFile.write = write
+table_file.TableFile.write = write
 write_features("scans", "out.csv", tile=8)
 """
 

@@ -1,1 +1,1 @@
-"""Batches of files, from their paths to one table, on this machine or on a cluster."""
+"""Batches: `cases` → `rows`, here or on a `cluster` → `table_file`. `running` joins the steps."""

@@ -1,13 +1,12 @@
 """The same batch on a Dask cluster: a task for each file, and the results in order."""
 
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable
 from concurrent.futures import CancelledError
 from typing import Any
 
 from selfsim.terminal import say
-from selfsim.textures.batches.rows import Job, Outcome, outcomes
-from selfsim.textures.options import TextureOptions
+from selfsim.textures.batches.rows import Findings, Job, Recipe, measure_jobs
 from selfsim_spec.errors import ParameterError, SelfsimError
 
 try:
@@ -21,10 +20,10 @@ _CONNECT_SECONDS = 10
 _TASKS_A_THREAD = 8
 
 
-def cluster_outcomes(
-    jobs: Iterable[Job], options: TextureOptions, n_jobs: int | None, scheduler: str
-) -> Generator[tuple[Job, Outcome], None, None]:
-    """What `outcomes` gives. The scheduler runs a lost worker's tasks again on another."""
+def measure_on_cluster(
+    jobs: Iterable[Job], recipe: Recipe, n_jobs: int | None, scheduler: str
+) -> Generator[Findings, None, None]:
+    """What `measure_jobs` gives. The scheduler runs a lost worker's tasks again on another."""
     try:
         client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -38,7 +37,7 @@ def cluster_outcomes(
             for count, job in enumerate(jobs):
                 if count % 64 == 0:  # workers come and go
                     window = _TASKS_A_THREAD * max(1, sum(client.nthreads().values()))
-                task = _Task(job, options, 1 if n_jobs is None else n_jobs)
+                task = _Task(job, recipe, 1 if n_jobs is None else n_jobs)
                 pending.append((job, client.submit(task, pure=False)))
                 while len(pending) > window:
                     yield from _collect(*pending.popleft())
@@ -51,16 +50,16 @@ def cluster_outcomes(
 class _Task:
     """Holds its arguments, because Dask would take dataclasses apart."""
 
-    def __init__(self, job: Job, options: TextureOptions, n_jobs: int) -> None:
-        self._arguments = [job], options, n_jobs
+    def __init__(self, job: Job, recipe: Recipe, n_jobs: int) -> None:
+        self._arguments = [job], recipe, n_jobs
 
-    def __call__(self) -> list[Outcome]:
-        return [outcome for _, outcome in outcomes(*self._arguments)]
+    def __call__(self) -> list[Findings]:
+        return list(measure_jobs(*self._arguments))
 
 
-def _collect(job: Job, future: Any) -> Iterator[tuple[Job, Outcome]]:
+def _collect(job: Job, future: Any) -> list[Findings]:
     try:
-        found = future.result()
+        return list(future.result())
     except KilledWorker:
-        found = [f"{job.source.name}: Each worker that tried it died. Give them more memory.", None]
-    return ((job, outcome) for outcome in found)
+        failure = f"{job.case.name}: Each worker that tried it died. Give them more memory."
+        return [Findings(job, failures=[failure], last=True)]

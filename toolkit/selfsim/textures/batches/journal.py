@@ -6,13 +6,13 @@ is filed under the run's parameters and under its files' paths, sizes and times 
 
 import json
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
-from dataclasses import replace
 from hashlib import blake2b
 from pathlib import Path
 
-from selfsim.textures.batches.rows import Job, Row
+from selfsim.textures.batches.cases import Case
+from selfsim.textures.batches.rows import Findings, Job, Row
 from selfsim_spec.errors import FileError, ParameterError
 
 _SCHEMA = """
@@ -21,12 +21,9 @@ _SCHEMA = """
     PRAGMA synchronous = NORMAL;
     PRAGMA cache_size = -256;
     CREATE TABLE IF NOT EXISTS runs (run INTEGER PRIMARY KEY, parameters TEXT UNIQUE);
-    CREATE TABLE IF NOT EXISTS rows (
-        run INTEGER, stamp TEXT, page INTEGER, label TEXT, row TEXT,
-        PRIMARY KEY (run, stamp, page, label)
-    );
+    CREATE TABLE IF NOT EXISTS found (run INTEGER, stamp TEXT, rows TEXT, complete INTEGER);
+    CREATE INDEX IF NOT EXISTS found_by_stamp ON found (run, stamp);
 """
-_COMPLETE = -1  # in place of a page: the file has all its rows
 
 
 class Journal:
@@ -35,28 +32,32 @@ class Journal:
     def __init__(self, database: sqlite3.Connection, run: int, resume: bool) -> None:
         self._database, self._run, self._resume = database, run, resume
 
-    def recall(self, job: Job) -> Job:
-        """The job, with what a resumed run need not do again."""
-        job = replace(job, stamp=_stamp(job))
-        if not self._resume or job.source.problem:
+    def job(self, case: Case) -> Job:
+        """The case, with what a resumed run need not do again."""
+        job = Job(case, _stamp(case))
+        if not self._resume or case.problem:
             return job
-        query = "SELECT row FROM rows WHERE run = ? AND stamp = ?"
-        found = [
-            json.loads(row) for (row,) in self._database.execute(query, (self._run, job.stamp))
-        ]
-        rows = sorted(Row(*row) for row in found if row)
-        known = {(row.page, row.label): row for row in rows}
-        return replace(job, known=known, complete=None in found)
+        query = "SELECT rows, complete FROM found WHERE run = ? AND stamp = ? ORDER BY rowid"
+        found = self._database.execute(query, (self._run, job.stamp)).fetchall()
+        known = {key: Row(key, tuple(cells)) for r, _ in found for key, cells in json.loads(r)}
+        return job._replace(known=known, complete=any(complete for _, complete in found))
 
-    def record(self, job: Job, row: Row | None) -> None:
-        """Keep a row. None says that the file has all its rows."""
-        page, label = (row.page, row.label) if row else (_COMPLETE, None)
-        if not job.complete and (page, label) not in job.known:
-            entry = self._run, job.stamp, page, str(label), json.dumps(row)
-            self._database.execute("INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?, ?)", entry)
+    def recording(
+        self, findings: Generator[Findings, None, None]
+    ) -> Generator[Findings, None, None]:
+        """The same findings, each kept before it is passed on."""
+        whole = True
+        with closing(findings):
+            for found in findings:
+                whole = whole and not found.failures
+                if not found.job.complete:
+                    entry = self._run, found.job.stamp, json.dumps(found.rows), found.last and whole
+                    self._database.execute("INSERT INTO found VALUES (?, ?, ?, ?)", entry)
+                whole = whole or found.last
+                yield found
 
     def forget_other_runs(self) -> None:
-        for table in "runs", "rows":
+        for table in "runs", "found":
             self._database.execute(f"DELETE FROM {table} WHERE run != ?", (self._run,))
 
 
@@ -97,9 +98,9 @@ def _run_number(database: sqlite3.Connection, parameters: str, resume: bool) -> 
     return run
 
 
-def _stamp(job: Job) -> str:
+def _stamp(case: Case) -> str:
     facts: list[object] = []
-    for path in filter(None, (job.source.image, job.source.mask)):
+    for path in filter(None, (case.image, case.mask)):
         facts.append(str(path))
         with suppress(OSError):  # reading it will say what is wrong
             status = path.stat()

@@ -1,4 +1,4 @@
-"""The files of a batch, each with its mask."""
+"""The cases of a batch: each image file with its mask."""
 
 import os
 import re
@@ -16,7 +16,7 @@ _MASK_ENDING = re.compile(r"[-_ .](mask|labels?|seg|roi)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Source:
+class Case:
     """An image file and its mask or label file. Paths are absolute, for other machines' sake."""
 
     name: str
@@ -27,7 +27,7 @@ class Source:
     """Why it has no mask, if it should have one."""
 
 
-class Sources:
+class Cases:
     """The images under `paths`. `masks` is one file for all of them, or a folder."""
 
     def __init__(self, paths: Sequence[Path], masks: Path | None) -> None:
@@ -41,13 +41,13 @@ class Sources:
         if self._folder:
             self._folder.note_shared_masks(self._images)
 
-    def __iter__(self) -> Iterator[Source]:
+    def __iter__(self) -> Iterator[Case]:
         for image in self._images():
             try:
                 mask = self._folder.mask_of(image) if self._folder else self._file
-                yield Source(str(image), image.absolute(), mask and mask.absolute())
+                yield Case(str(image), image.absolute(), mask and mask.absolute())
             except FileError as error:
-                yield Source(str(image), image.absolute(), problem=str(error))
+                yield Case(str(image), image.absolute(), problem=str(error))
 
     def _images(self) -> Iterator[Path]:
         """Masks that lie among the images are left out, but an image may be its own mask."""
