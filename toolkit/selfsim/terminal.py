@@ -4,8 +4,6 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
-from selfsim.files.tables import Table
-
 T = TypeVar("T")
 
 
@@ -13,7 +11,7 @@ def say(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def show(table: Table) -> None:
+def show(table: object) -> None:
     """Fit a table to the terminal. Piped output is never wrapped."""
     if sys.stdout.isatty():
         import rich

@@ -1,5 +1,5 @@
-from .batches.batch import BatchReport as BatchReport
-from .batches.batch import write_features as write_features
+from .batches.running import BatchReport as BatchReport
+from .batches.running import write_features as write_features
 from .estimator import SimilarityFeatures as SimilarityFeatures
 from .maps import FeatureMap as FeatureMap
 from .maps import feature_map as feature_map
