@@ -3,10 +3,11 @@
 Readings 1 to 10 and 20 to 22 are stated in `docs/spec/similarity.md`.
 """
 
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, Protocol, SupportsFloat, TypeAlias, get_args
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal, NamedTuple, Protocol, SupportsFloat, TypeAlias, get_args
 
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from selfsim_spec.arrays import Floats, Ints
 from selfsim_spec.checks import flag, one_of, real_number, whole_number
@@ -18,9 +19,28 @@ ErrorMeasure: TypeAlias = Literal["mae", "rms", "lad"]
 Level: TypeAlias = tuple[int, int]
 """(i, j): ranges have the side of the image over 2^i, and domains the side over 2^j."""
 
-VARIANTS: tuple[Variant, ...] = get_args(Variant)
-SHIFTING: tuple[Variant, ...] = ("pfams", "pfamsc", "pfacms")
-CLASSIFYING: tuple[Variant, ...] = ("pfaic", "pfamsc", "pfacms")
+
+class Algorithm(NamedTuple):
+    """What sets one variant apart."""
+
+    steps: tuple[Literal["shift", "classify"], ...]
+    """What is done to the list of all domains, in order, to make a range's pool (section 5)."""
+    symbol: str
+    """The paper's short name for its features, as in the testing set MSCT."""
+
+
+ALGORITHMS: dict[Variant, Algorithm] = {
+    "pfa": Algorithm((), "PF"),
+    "pfams": Algorithm(("shift",), "MS"),
+    "pfaic": Algorithm(("classify",), "C"),
+    "pfamsc": Algorithm(("shift", "classify"), "MSC"),
+    "pfacms": Algorithm(("classify", "shift"), "CMS"),
+}
+"""The table of variants. Every other list of them is derived from it."""
+
+VARIANTS = tuple(ALGORITHMS)
+SHIFTING = tuple(name for name in VARIANTS if "shift" in ALGORITHMS[name].steps)
+CLASSIFYING = tuple(name for name in VARIANTS if "classify" in ALGORITHMS[name].steps)
 ERROR_MEASURES: tuple[ErrorMeasure, ...] = get_args(ErrorMeasure)
 
 STRIDES = {1: 16, 2: 8, 3: 4, 4: 2, 5: 1}
@@ -100,6 +120,20 @@ class SimilarityParameters:
                 f"The variant {self.variant!r} does not use {option}. "
                 f"Leave it out, or choose one of {', '.join(map(repr, users))}."
             )
+
+    @classmethod
+    def among(cls, options: Mapping[str, Any]) -> "SimilarityParameters":
+        """The parameters that a mapping holds beside other things, such as a call's `locals()`."""
+        return cls(**{one.name: options[one.name] for one in fields(cls) if one.name in options})
+
+    def in_grey_levels(self, unit: float) -> "SimilarityParameters":
+        """The same search without `invariant`, if `unit` grey levels count as 1 (reading 9)."""
+        if unit == 1 and not self.invariant:
+            return self
+        bounds = self.bounds and (self.bounds[0] * unit, self.bounds[1] * unit, self.bounds[2])
+        return replace(
+            self, acceptable_error=self.acceptable_error * unit, bounds=bounds, invariant=False
+        )
 
     @property
     def stride(self) -> int:
@@ -233,7 +267,10 @@ class Matches:
 
 
 class SimilarityTwin(Protocol):
-    """The first paper, as each twin provides it. Ranges are numbered from 0 in raster order."""
+    """The first paper, as each twin provides it. Ranges are numbered from 0 in raster order.
+
+    A twin works in grey levels alone. Its caller applies `invariant`, with `in_grey_levels`.
+    """
 
     def norm(self, block: Floats, /) -> SupportsFloat:
         """Eq. 4."""
@@ -260,6 +297,21 @@ class SimilarityTwin(Protocol):
         self, image: GreyImage, parameters: SimilarityParameters, n_jobs: int | None
     ) -> dict[Level, Matches]:
         """Every level's matches, in the paper's order (eqs. 7 to 10)."""
+
+    def tile_features(
+        self,
+        pixels: NDArray[Any],
+        corners: Ints,
+        side: int,
+        parameters: SimilarityParameters,
+        n_jobs: int | None,
+    ) -> Floats:
+        """C_ij of many tiles of one image: a row for each tile, a column for each level.
+
+        `pixels` is a 2-D array of any real type and layout, and `corners` has each tile's top row
+        and left column. The caller has checked that the tiles lie in the image and that
+        `grey_image` takes their pixels. A row is what `search` gives for that tile alone.
+        """
 
     def search_stages(
         self, image: GreyImage, parameters: SimilarityParameters, n_jobs: int | None

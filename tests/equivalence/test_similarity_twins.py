@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from selfsim.similarity import grey_unit
 from selfsim.testing.strategies import (
     PATTERNS,
     pattern,
@@ -25,8 +26,14 @@ from selfsim_spec.similarity import (
 )
 
 
+def grey_parameters(pixels, *choices, **named):
+    return similarity_parameters(pixels, *choices, **named).map(
+        lambda drawn: drawn.in_grey_levels(grey_unit(pixels, drawn.invariant))
+    )
+
+
 def tolerance(image, parameters):
-    return TOLERANCE * (100 if parameters.invariant else image.span)
+    return TOLERANCE * image.span
 
 
 def assert_same(got, expected, image, parameters):
@@ -55,14 +62,14 @@ def assert_twins_agree(pixels, parameters):
 @given(data=st.data())
 def test_search(variant, error, data):
     pixels = data.draw(square_images((4, 8) if error == "lad" else (4, 8, 16)))
-    assert_twins_agree(pixels, data.draw(similarity_parameters(pixels, [variant], [error])))
+    assert_twins_agree(pixels, data.draw(grey_parameters(pixels, [variant], [error])))
 
 
 @settings(max_examples=settings().max_examples // 2)
 @given(data=st.data())
 def test_search_over_many_tiles_and_cells(data):
     pixels = data.draw(square_images([32]))
-    assert_twins_agree(pixels, data.draw(similarity_parameters(pixels, errors=["mae", "rms"])))
+    assert_twins_agree(pixels, data.draw(grey_parameters(pixels, errors=["mae", "rms"])))
 
 
 @pytest.mark.parametrize("name", PATTERNS)
@@ -75,7 +82,7 @@ def test_least_absolute_deviations_of_larger_ranges(name):
 @given(data=st.data())
 def test_stages_in_one_call_equal_five_calls(variant, data):
     pixels = data.draw(square_images((4, 16, 32)))
-    parameters, image = data.draw(similarity_parameters(pixels, [variant])), grey_image(pixels)
+    parameters, image = data.draw(grey_parameters(pixels, [variant])), grey_image(pixels)
     stages = optimized.search_stages(image, parameters)
     assert list(stages) == [1, 2, 3, 4, 5]
     for stage, got in stages.items():
@@ -88,7 +95,7 @@ def test_stages_in_one_call_equal_five_calls(variant, data):
 @given(data=st.data())
 def test_pools_and_error_maps(data):
     pixels = data.draw(square_images())
-    parameters, image = data.draw(similarity_parameters(pixels)), grey_image(pixels)
+    parameters, image = data.draw(grey_parameters(pixels)), grey_image(pixels)
     level = data.draw(st.sampled_from(parameters.levels(len(pixels))))
     one = image, parameters, level, data.draw(st.integers(0, 4 ** level[0] - 1))
     np.testing.assert_array_equal(optimized.domain_pool(*one), reference.domain_pool(*one))

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from selfsim_optimized.similarity.best import Limits
 from selfsim_optimized.similarity.blocks import unit_pixels
@@ -26,9 +28,16 @@ from selfsim_optimized.similarity.tasks import (
     run_by_spectrum,
 )
 from selfsim_runtime.threads import map_threads, stoppable, thread_count
-from selfsim_spec.arrays import Floats
-from selfsim_spec.images import GreyImage
-from selfsim_spec.similarity import STRIDES, Level, Matches, SimilarityParameters, thresholds
+from selfsim_spec.arrays import Floats, Ints
+from selfsim_spec.images import GreyImage, grey_image
+from selfsim_spec.similarity import (
+    ALGORITHMS,
+    STRIDES,
+    Level,
+    Matches,
+    SimilarityParameters,
+    thresholds,
+)
 
 
 class Setting:
@@ -38,8 +47,6 @@ class Setting:
         self.image, self.parameters = image, parameters
         self.side, self.pixels = len(image.pixels), unit_pixels(image)
         self.measure = 1.0
-        if parameters.invariant and image.span:
-            self.measure = float(np.std(self.pixels[: self.side**2])) * image.unit
         flat, tie, acceptable, self._bounds = thresholds(image, parameters, self.measure)
         self.limits = Limits(flat, tie, acceptable, MEASURES[parameters.error])
         self._kept: dict[object, Floats] = {}
@@ -63,7 +70,7 @@ class Setting:
             return interval_ends(of_ranges, corners, reach)
 
         sorted_ends = self._shared((task.side, task.first), ends)
-        thins_own_list = self.parameters.variant == "pfacms"
+        thins_own_list = ALGORITHMS[self.parameters.variant].steps == ("classify", "shift")
         return Classifier(of_ranges, of_domains, reach, sorted_ends, thins_own_list)
 
     def _shared(self, key: object, make: Callable[[], Floats]) -> Floats:
@@ -134,6 +141,22 @@ def search(
     image: GreyImage, parameters: SimilarityParameters, n_jobs: int | None = None
 ) -> dict[Level, Matches]:
     return _search(Setting(image, parameters), [Pass(0, parameters.stride)], n_jobs)[0]
+
+
+def tile_features(
+    pixels: NDArray[Any],
+    corners: Ints,
+    side: int,
+    parameters: SimilarityParameters,
+    n_jobs: int | None = None,
+) -> Floats:
+    def row(corner: list[int]) -> list[float]:
+        top, left = corner
+        found = search(grey_image(pixels[top : top + side, left : left + side]), parameters, n_jobs)
+        return [matches.feature for matches in found.values()]
+
+    rows = map_threads(row, corners.tolist(), n_jobs)
+    return np.reshape(rows, (len(corners), len(parameters.levels(side))))
 
 
 def search_stages(

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from math import isqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from selfsim_reference.similarity.blocks import (
     for_all,
@@ -22,7 +23,7 @@ from selfsim_reference.similarity.pools import (
     without_overlap,
 )
 from selfsim_spec.arrays import Floats, Ints
-from selfsim_spec.images import GreyImage
+from selfsim_spec.images import GreyImage, grey_image
 from selfsim_spec.similarity import (
     NO_DOMAIN,
     STRIDES,
@@ -122,6 +123,20 @@ def search(
     """The pseudo-fractal algorithm, from Nmin to Nmax. The reference uses one thread."""
     levels = parameters.levels(len(image.pixels))
     return {level: search_level(image, parameters, level) for level in levels}
+
+
+def tile_features(
+    pixels: NDArray[Any],
+    corners: Ints,
+    side: int,
+    parameters: SimilarityParameters,
+    n_jobs: int | None = None,
+) -> Floats:
+    features = np.empty((len(corners), len(parameters.levels(side))))
+    for row, (top, left) in zip(features, corners, strict=True):
+        found = search(grey_image(pixels[top : top + side, left : left + side]), parameters)
+        row[:] = [matches.feature for matches in found.values()]
+    return features
 
 
 def search_stages(

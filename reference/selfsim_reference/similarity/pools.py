@@ -10,7 +10,7 @@ import numpy as np
 from selfsim_reference.similarity.blocks import BLOCK, for_all, is_flat, unit_pixels, windows
 from selfsim_spec.arrays import Bools, Floats, Ints
 from selfsim_spec.images import GreyImage
-from selfsim_spec.similarity import Bounds, Statistics, Thresholds, Variant
+from selfsim_spec.similarity import ALGORITHMS, Bounds, Statistics, Thresholds, Variant
 
 
 def skewness(blocks: Floats, noise: float) -> Floats:
@@ -65,25 +65,10 @@ def accepted_domains(
 
 def variant_pool(variant: Variant, stride: int, accepted: Bools) -> Ints:
     """The pool of each algorithm, given which domains eq. 11 accepts (readings 5 and 6)."""
-
-    def shift(pool: Ints) -> Ints:
-        return pool[::stride]
-
-    def classify(pool: Ints) -> Ints:
-        return pool[accepted[pool]]
-
-    every_domain = np.arange(len(accepted))
-    match variant:
-        case "pfa":
-            return every_domain
-        case "pfams":
-            return shift(every_domain)
-        case "pfaic":
-            return classify(every_domain)
-        case "pfamsc":
-            return classify(shift(every_domain))
-        case "pfacms":
-            return shift(classify(every_domain))
+    pool = np.arange(len(accepted))
+    for step in ALGORITHMS[variant].steps:
+        pool = pool[::stride] if step == "shift" else pool[accepted[pool]]
+    return pool
 
 
 def without_overlap(pool: Ints, places: int, corner: tuple[int, int], side: int) -> Ints:

@@ -17,20 +17,13 @@ from selfsim.pictures.texture_search import TextureSearch, chosen_level, cut_til
 from selfsim_reference.similarity.blocks import range_block
 from selfsim_spec.checks import one_of
 from selfsim_spec.similarity import (
+    ALGORITHMS,
     STRIDES,
     VARIANTS,
     Level,
     SimilarityParameters,
     Variant,
 )
-
-_POOL_NOTES = {
-    "pfa": "all",
-    "pfams": "shift",
-    "pfaic": "classify",
-    "pfamsc": "shift, classify",
-    "pfacms": "classify, shift",
-}
 
 
 def texture_figure(
@@ -197,9 +190,10 @@ def _pools(search: TextureSearch, slide: Slide, stage: int, bounds: Any) -> None
     tones = {"cmap": ListedColormap(["#F2F2F2", DOMAIN]), "vmin": 0, "vmax": 1}
     for place, (variant, seen) in enumerate(pools.items()):
         least = f"least Err {number(errors[seen].min())}" if seen.any() else "flat fit"
-        title = f"{variant.upper()}\n{_POOL_NOTES[variant]}"
+        title = f"{variant.upper()}\n{', '.join(ALGORITHMS[variant].steps) or 'all'}"
         note = f"{np.count_nonzero(seen)} of {seen.size}\n{least}"
-        axes = slide.image(seen, (0.3 + 1.5 * place, 1.55, 1.4), title, note, **tones)
+        pitch = 7.5 / len(pools)
+        axes = slide.image(seen, (0.3 + pitch * place, 1.55, pitch - 0.1), title, note, **tones)
         if seen.any():
             _star(axes, *divmod(int(np.where(seen, errors, np.inf).argmin()), len(seen)))
     limits = "mMax = {}, dMax = {} and bMax = {}".format(*map(number, bounds))

@@ -10,3 +10,4 @@ from .results import feature_name as feature_name
 from .steps import domain_pool as domain_pool
 from .steps import error_map as error_map
 from .steps import similarity_test as similarity_test
+from .units import grey_unit as grey_unit

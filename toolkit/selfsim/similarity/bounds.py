@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from selfsim.backends import Backend, similarity_twin
 from selfsim.files.tables import ShownAsTable, Table
+from selfsim.similarity.units import grey_unit
 from selfsim_runtime.threads import checkpoint, map_threads
 from selfsim_spec.arrays import Bools, Floats, Ints
 from selfsim_spec.checks import real_number, whole_number
@@ -77,9 +78,7 @@ def choose_bounds(
     """
     if real_number("keep", keep, positive=True) > 1:
         raise ParameterError(f"keep is a share, so it must be at most 1, not {keep}.")
-    parameters = SimilarityParameters(
-        min_level, max_level, acceptable_error, error=error, invariant=invariant
-    )
+    parameters = SimilarityParameters.among(locals())
     twin = similarity_twin(backend)
     draws = _draw(list(map(square_image, images)), parameters, whole_number("samples", samples, 1))
     by_image = map_threads(lambda draw: list(_gaps(twin, parameters, *draw)), draws, n_jobs)
@@ -125,13 +124,14 @@ def _gaps(
     def statistics(level: int) -> Statistics:
         return twin.block_statistics(image, side >> level)
 
-    measure = (statistics(0).deviation.item() if parameters.invariant else 0.0) or 1.0
-    limits = thresholds(image, parameters, measure)
+    measure = grey_unit(image.pixels, parameters.invariant)
+    parameters = parameters.in_grey_levels(measure)
+    limits = thresholds(image, parameters, 1.0)
     slack = SLACK * np.array([image.span, image.span, SKEWNESS_SPAN])
     for (i, j), k in ranges:
         checkpoint()
         pool = twin.domain_pool(image, parameters, (i, j), k)
-        errors = twin.error_map(image, parameters, (i, j), k).flat[pool] * measure / image.unit
+        errors = twin.error_map(image, parameters, (i, j), k).flat[pool] / image.unit
         good = pool[errors <= max(limits.acceptable, errors.min() + limits.tie)]
         row, column = np.multiply(divmod(k, 2**i), side >> i)
         own = [values[row, column] for values in statistics(i)]

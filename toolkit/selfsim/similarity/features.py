@@ -4,12 +4,15 @@ from numpy.typing import ArrayLike
 
 from selfsim.backends import Backend, similarity_twin
 from selfsim.similarity.results import Features, Search, Stages
+from selfsim.similarity.units import grey_unit, in_units
 from selfsim_runtime.threads import thread_count
 from selfsim_spec.checks import one_of
 from selfsim_spec.similarity import (
     SHIFTING,
     STRIDES,
     ErrorMeasure,
+    Level,
+    Matches,
     SimilarityParameters,
     Variant,
     square_image,
@@ -50,8 +53,7 @@ def similarity_features(
     >>> dict(similarity_features(image))[1, 1]
     0.25
     """
-    options = min_level, max_level, acceptable_error, variant, stage, bounds, error, invariant
-    return Features(similarity_matches(image, *options, backend, n_jobs))
+    return Features(_search(image, SimilarityParameters.among(locals()), backend, n_jobs))
 
 
 def similarity_matches(
@@ -68,11 +70,16 @@ def similarity_matches(
     n_jobs: int | None = None,
 ) -> Search:
     """Each range's E_ijk, winning domain, a and b, by (i, j). See `similarity_features`."""
-    parameters = SimilarityParameters(
-        min_level, max_level, acceptable_error, variant, stage, bounds, error, invariant
-    )
-    twin = similarity_twin(backend)
-    return Search(twin.search(square_image(image), parameters, thread_count(n_jobs)))
+    return Search(_search(image, SimilarityParameters.among(locals()), backend, n_jobs))
+
+
+def _search(
+    image: ArrayLike, parameters: SimilarityParameters, backend: Backend, n_jobs: int | None
+) -> dict[Level, Matches]:
+    twin, checked = similarity_twin(backend), square_image(image)
+    unit = grey_unit(checked.pixels, parameters.invariant)
+    found = twin.search(checked, parameters.in_grey_levels(unit), thread_count(n_jobs))
+    return in_units(found, unit)
 
 
 def similarity_stages(
@@ -90,9 +97,8 @@ def similarity_stages(
 ) -> Stages:
     """`similarity_features` at stages 1 to 5, by stage. Each stage builds on the one before."""
     variant = one_of("variant", variant, SHIFTING)
-    parameters = SimilarityParameters(
-        min_level, max_level, acceptable_error, variant, max(STRIDES), bounds, error, invariant
-    )
-    twin = similarity_twin(backend)
-    stages = twin.search_stages(square_image(image), parameters, thread_count(n_jobs))
-    return Stages({stage: Features(matches) for stage, matches in stages.items()})
+    parameters = SimilarityParameters.among(locals() | {"stage": max(STRIDES)})
+    twin, checked = similarity_twin(backend), square_image(image)
+    unit = grey_unit(checked.pixels, parameters.invariant)
+    stages = twin.search_stages(checked, parameters.in_grey_levels(unit), thread_count(n_jobs))
+    return Stages({stage: Features(in_units(found, unit)) for stage, found in stages.items()})

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from selfsim.backends import Backend, similarity_twin
+from selfsim.similarity.units import grey_unit
 from selfsim_spec.arrays import Bools, Floats
 from selfsim_spec.checks import one_of, whole_number
 from selfsim_spec.errors import ParameterError
@@ -48,7 +49,10 @@ def error_map(
 ) -> Floats:
     """Err of range k (from 0, in raster order) against the domain at each top-left pixel."""
     parameters = SimilarityParameters(error=error, invariant=invariant)
-    return similarity_twin(backend).error_map(*_one_range(image, parameters, level, k))
+    checked, level, k = _one_range(image, level, k)
+    unit = grey_unit(checked.pixels, parameters.invariant)
+    errors = similarity_twin(backend).error_map(checked, parameters.in_grey_levels(unit), level, k)
+    return errors / unit
 
 
 def domain_pool(
@@ -60,20 +64,20 @@ def domain_pool(
     """
     for name in options:
         one_of("An option of domain_pool", name, ("variant", "stage", "bounds", "invariant"))
-    checked, parameters, level, k = _one_range(image, SimilarityParameters(**options), level, k)
+    parameters = SimilarityParameters(**options)
+    checked, level, k = _one_range(image, level, k)
+    parameters = parameters.in_grey_levels(grey_unit(checked.pixels, parameters.invariant))
     side = len(checked.pixels)
     seen = np.zeros((side - (side >> level[1]) + 1,) * 2, bool)
     seen.flat[similarity_twin(backend).domain_pool(checked, parameters, level, k)] = True
     return seen
 
 
-def _one_range(
-    image: ArrayLike, parameters: SimilarityParameters, level: Level, k: int
-) -> tuple[GreyImage, SimilarityParameters, Level, int]:
+def _one_range(image: ArrayLike, level: Level, k: int) -> tuple[GreyImage, Level, int]:
     checked = square_image(image)
     if np.shape(level) != (2,):
         raise ParameterError(f"level must be a pair (i, j), such as (3, 2), not {level!r}.")
-    deepest, _ = parameters.levels(len(checked.pixels))[-1]
+    deepest, _ = SimilarityParameters().levels(len(checked.pixels))[-1]
     i = whole_number("The range level i", level[0], 1, deepest)
     j = whole_number("The domain level j", level[1], 0, i)
-    return checked, parameters, (i, j), whole_number("The range number k", k, 0, 4**i - 1)
+    return checked, (i, j), whole_number("The range number k", k, 0, 4**i - 1)
