@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PIL.BmpImagePlugin import BmpImageFile
 
-from selfsim.files.pillow import picture_raster
+from selfsim.files.pillow import pillow_raster
 from selfsim.files.raster import Loaders, Raster
 
 
@@ -19,8 +19,8 @@ def open_bmp(path: Path) -> Iterator[Loaders]:
 def _raster(data: bytearray) -> Raster:
     if BmpImageFile(io.BytesIO(data)).mode in ("1", "L") and data[28] in (4, 8):  # bits a pixel
         data[14 + int.from_bytes(data[14:18], "little")] = 1  # tint black, so the palette stays
-        raster = picture_raster(BmpImageFile(io.BytesIO(data)), 0)
+        raster = pillow_raster(BmpImageFile(io.BytesIO(data)), 0)
         assert raster.palette is not None
         raster.palette[0] = 0
         return raster
-    return picture_raster(BmpImageFile(io.BytesIO(data)), 0)
+    return pillow_raster(BmpImageFile(io.BytesIO(data)), 0)

@@ -50,9 +50,9 @@ def open_file(path: Path) -> AbstractContextManager[Loaders]:
             "it is not a PNG, TIFF, JPEG, BMP, GIF, WebP, PNM, NPY, DICOM, NIfTI or NRRD image"
         )
     if kind.isupper():  # one of Pillow's names
-        from selfsim.files.pillow import open_picture
+        from selfsim.files.pillow import open_pillow
 
-        return open_picture(path, kind)
+        return open_pillow(path, kind)
     try:
         reader = importlib.import_module(f"selfsim.files.{kind}")
     except ImportError as error:
