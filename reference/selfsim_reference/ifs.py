@@ -1,12 +1,21 @@
-"""A fractal as an attractor (Gdawiec & Domańska 2011, section 2), for finite sets in the plane."""
+"""A fractal as an attractor (Gdawiec & Domańska 2011, section 2), for finite sets in the plane.
 
+Read down the page. `rho`, `hausdorff`, `transform`, `contractivity_factors` and `hutchinson` are
+eqs. 2 to 4, and `attractor` is their limit, eqs. 5 and 6. The rest is the chaos game, a quicker
+way to draw that limit, which the paper does not describe.
+
+A *reading* is our answer to a question that the paper leaves open. Those of this page are listed
+in `docs/spec/ifs.md`. A set is an array with a point (x, y) in each row.
+"""
+
+import math
 from collections.abc import Iterator
-from itertools import islice
+from itertools import accumulate, islice
 
 import numpy as np
 
 from selfsim_spec.arrays import Floats
-from selfsim_spec.ifs import SPLITMIX, AffineMap, Ifs, check_count
+from selfsim_spec.ifs import SLOTS, SPLITMIX, AffineMap, Ifs, check_count, check_reach
 
 
 def rho(x: Floats, y: Floats) -> Floats:
@@ -37,13 +46,61 @@ def hutchinson(ifs: Ifs, points: Floats) -> Floats:
     return np.concatenate([transform(w, points) for w in ifs.maps])
 
 
+def fixed_point(w: AffineMap) -> Floats:
+    """The p with w(p) = p. Every map's fixed point lies on the attractor."""
+    ((a, b), (c, d)), (e, f) = w.matrix, w.offset
+    return np.array([(1 - d) * e + b * f, c * e + (1 - a) * f]) / ((1 - a) * (1 - d) - b * c)
+
+
+def radius(ifs: Ifs, p: Floats) -> float:
+    """Every map sends the disc of this radius about p into itself, so it holds the attractor."""
+    moved = np.array([rho(transform(w, p), p) for w in ifs.maps])
+    return float(np.max(moved / (1 - contractivity_factors(ifs))))
+
+
+def cells(s: float, distance: float, tolerance: float) -> list[float]:
+    """A grid for each step from this distance to the attractor down to the tolerance (reading 32).
+
+    W shrinks a distance e to s·e, and rounding to a grid adds at most cell / √2. These cells
+    leave q·e, with q halfway from s to 1. They are found from the last step backwards.
+    """
+    q, e, backwards = (1 + s) / 2, tolerance, []
+    while e < distance:
+        e /= q
+        backwards.append(math.sqrt(2) * (q - s) * e)
+    return backwards[::-1]
+
+
 def attractor(ifs: Ifs, tolerance: float) -> Floats:
     """The limit of eq. 6, to a tolerance: eq. 5, each iterate rounded to a grid (reading 32)."""
-    points = ifs.start[None]
-    for cell in ifs.cells(tolerance):
-        check_count(len(points) * len(ifs.maps), "Raise the tolerance.")
-        points = np.unique(np.rint(hutchinson(ifs, points) / cell), axis=0) * cell
-    return points
+    check_reach(ifs, tolerance)
+    start = fixed_point(ifs.maps[0])
+    A = np.array([start])
+    for cell in cells(ifs.contractivity, radius(ifs, start), tolerance):
+        check_count(len(A) * len(ifs.maps), "Raise the tolerance.")
+        A = np.unique(np.rint(hutchinson(ifs, A) / cell), axis=0) * cell
+    return A
+
+
+def probabilities(ifs: Ifs) -> Floats:
+    """How often the chaos game picks each map: by its weight, or else by area (reading 33)."""
+
+    def area(w: AffineMap) -> float:
+        (a, b), (c, d) = w.matrix
+        return max(abs(a * d - b * c), (a * a + b * b + c * c + d * d) / 4 + 0.001)
+
+    weights = np.array([w.weight or area(w) for w in ifs.maps])
+    weights /= weights.max()
+    return np.asarray(weights / math.fsum(weights))
+
+
+def slots(ifs: Ifs) -> list[AffineMap]:
+    """A map for each 16-bit number. Every map has one slot, and the rest go by probability."""
+    dealt: list[AffineMap] = []
+    for i, P in enumerate(accumulate(probabilities(ifs))):
+        end = i + 1 + round(P * (SLOTS - len(ifs.maps)))
+        dealt += [ifs.maps[i]] * (end - len(dealt))
+    return dealt
 
 
 def random_slots(seed: int) -> Iterator[int]:
@@ -60,8 +117,7 @@ def random_slots(seed: int) -> Iterator[int]:
 
 def chaos_game(ifs: Ifs, count: int, seed: int) -> Floats:
     """Move one point by random maps. It starts on the attractor, so it never leaves it."""
-    slots, point, orbit = ifs.slots, ifs.start, []
-    for slot in islice(random_slots(seed), count):
-        point = transform(ifs.maps[slots[slot]], point)
-        orbit.append(point)
-    return np.array(orbit)
+    maps, point, orbit = slots(ifs), fixed_point(ifs.maps[0]), np.empty((count, 2))
+    for n, slot in enumerate(islice(random_slots(seed), count)):
+        orbit[n] = point = transform(maps[slot], point)
+    return orbit

@@ -1,6 +1,10 @@
 """Iterated function systems in the Euclidean plane (Gdawiec & Domańska 2011, section 2).
 
 A set is a float64 array of shape (n, 2), a point (x, y) in each row.
+
+The twins share one computed number, `Ifs.contractivity`: grids that differed in their last bit
+would round to other points. It is pinned to values worked by hand in `tests/spec`. `Ifs.radius`
+only states a limit, and no twin computes with it.
 """
 
 import math
@@ -10,7 +14,7 @@ from functools import cached_property
 from typing import Literal, Protocol, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from selfsim_spec.arrays import Floats
 from selfsim_spec.checks import real_number
@@ -128,56 +132,36 @@ class Ifs:
         return np.asarray(np.linalg.norm([w.matrix for w in self.maps], ord=2, axis=(1, 2)))
 
     @property
-    def start(self) -> Floats:
-        """The fixed point of the first map, which lies on the attractor."""
-        ((a, b), (c, d)), (e, f) = self.maps[0].matrix, self.maps[0].offset
-        det = (1 - a) * (1 - d) - b * c
-        return np.array([((1 - d) * e + b * f) / det, (c * e + (1 - a) * f) / det])
+    def contractivity(self) -> float:
+        """The largest contractivity factor of any map."""
+        return float(self._factors.max())
 
-    @property
+    @cached_property
+    def _start(self) -> Floats:
+        return np.asarray(
+            np.linalg.solve(np.eye(2) - self.maps[0].matrix, self.maps[0].offset), float
+        )
+
+    @cached_property
     def radius(self) -> float:
-        """Every map sends the disc of this radius about `start` into itself."""
-        start = self.start
+        """The attractor lies within this distance of the first map's fixed point."""
+        start = self._start
         moved = [math.dist(np.dot(w.matrix, start) + w.offset, start) for w in self.maps]
         return float(np.max(moved / (1 - self._factors)))
 
-    @property
-    def probabilities(self) -> Floats:
-        """The weights, scaled to add up to 1. Without any, a map weighs as the area it fills."""
-        a, b, c, d = self.coefficients.T[:4]
-        areas = np.maximum(np.abs(a * d - b * c), (a * a + b * b + c * c + d * d) / 4 + 0.001)
-        weights = np.array([w.weight or area for w, area in zip(self.maps, areas, strict=True)])
-        weights /= weights.max()
-        return np.asarray(weights / math.fsum(weights))
 
-    @cached_property
-    def slots(self) -> NDArray[np.uint16]:
-        """The map of each slot: every map has one, and the rest go by probability (reading 33)."""
-        count = len(self.maps)
-        ends = np.rint(np.cumsum(self.probabilities) * (SLOTS - count)).astype(np.int64)
-        slots = np.repeat(np.arange(count, dtype=np.uint16), np.diff(ends, prepend=0) + 1)
-        slots.flags.writeable = False
-        return slots
-
-    def cells(self, tolerance: float) -> list[float]:
-        """The grid that each iterate is rounded to, to end within `tolerance` (reading 32).
-
-        W shrinks the distance e to the attractor to s·e, and rounding to a grid adds cell / √2.
-        These cells leave q·e, with q halfway from s to 1. The first e is `radius`.
-        """
-        s, radius = float(self._factors.max()), self.radius
-        q, error = (1 + s) / 2, real_number("tolerance", tolerance, positive=True)
-        cells: list[float] = []
-        while error < radius and len(cells) <= MAX_STEPS:
-            error /= q
-            cells.append(math.sqrt(2) * (q - s) * error)
-        finest = FINEST_CELL * max(radius, math.hypot(*self.start) / 2**15, 1 / MAX_COORDINATE)
-        if len(cells) > MAX_STEPS or min(cells, default=math.inf) < finest:
-            raise LimitError(
-                f"A tolerance of {tolerance:g} is out of reach with a contractivity of {s:.9g}. "
-                "Raise the tolerance, or play the chaos game for a number of points."
-            )
-        return cells[::-1]
+def check_reach(ifs: Ifs, tolerance: float) -> None:
+    """Refuse a tolerance that needs too many steps, or too fine a grid (reading 32)."""
+    s, radius = ifs.contractivity, ifs.radius
+    if real_number("tolerance", tolerance, positive=True) >= radius:
+        return
+    finest = FINEST_CELL * max(radius, math.hypot(*ifs._start) / 2**15, 1 / MAX_COORDINATE)
+    last_cell = math.sqrt(2) * (1 - s) / (1 + s) * tolerance
+    if last_cell < finest or radius * ((1 + s) / 2) ** MAX_STEPS > tolerance:
+        raise LimitError(
+            f"A tolerance of {tolerance:g} is out of reach with a contractivity of {s:.9g}. "
+            "Raise the tolerance, or play the chaos game for a number of points."
+        )
 
 
 class IfsTwin(Protocol):
@@ -195,5 +179,8 @@ class IfsTwin(Protocol):
     def attractor(self, ifs: Ifs, tolerance: float) -> Floats:
         """Distinct points within `tolerance` of the attractor, sorted by x and then y."""
 
+    def probabilities(self, ifs: Ifs) -> Floats:
+        """How often the chaos game picks each map (reading 33)."""
+
     def chaos_game(self, ifs: Ifs, count: int, seed: int) -> Floats:
-        """The `count` points that follow `ifs.start` on a random orbit."""
+        """The `count` points that follow the first map's fixed point on a random orbit."""

@@ -38,7 +38,7 @@ def measure(benchmark, group, job):
     + [(backend, 10**n) for backend in ("optimized", "plain numba") for n in (4, 5, 6, 7)],
 )
 def test_chaos_game(benchmark, backend, size):
-    maps, cumulative = FERN.coefficients, FERN.probabilities.cumsum()
+    maps, cumulative = FERN.coefficients, np.cumsum([w.weight for w in FERN.maps])
     if backend == "plain numba":
         measure(benchmark, "chaos_game", lambda: plain_chaos_game(maps, cumulative, size, 0))
     else:

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from selfsim import ifs
-from selfsim.backends import BACKENDS
+from selfsim.backends import BACKENDS, ifs_twin
 from tests.pifs_cases import point_sets, systems
 
 
@@ -15,6 +15,11 @@ def both(function, *arguments, **options):
 @given(systems)
 def test_contractivity_factors(system):
     np.testing.assert_allclose(*both(ifs.contractivity_factors, system), rtol=1e-12)
+
+
+@given(systems)
+def test_probabilities(system):
+    np.testing.assert_array_equal(*(ifs_twin(name).probabilities(system) for name in BACKENDS))
 
 
 @given(point_sets(), point_sets(), st.sampled_from([1, 1e-200, 1e80]), st.sampled_from([0, 1e6]))

@@ -27,6 +27,25 @@ def test_the_contractivity_factor_is_the_greatest_stretch():
     assert ifs.contractivity_factors(shear) == pytest.approx([stretch])
 
 
+def test_the_start_the_radius_and_the_cells_by_hand():
+    assert ifs.fixed_point(AffineMap([[0, 0.5], [-0.5, 0]], (1, 3))) == pytest.approx([2, 2])
+    assert ifs.radius(CANTOR, np.zeros(2)) == pytest.approx(1)
+    # With s = 1/2 a step leaves 3/4 of the distance, and a quarter of it is spent on rounding.
+    assert ifs.cells(0.5, 15, 9) == pytest.approx([2**0.5 * 16 / 4, 2**0.5 * 12 / 4])
+
+
+def test_slots_follow_the_weights_and_every_map_has_one():
+    system = Ifs(AffineMap(np.eye(2) / 2, weight=weight) for weight in (3, 1e-30, 1))
+    assert [ifs.slots(system).count(w) for w in system.maps] == [49151, 1, 16384]
+
+
+def test_default_weights_follow_area_and_leave_out_no_map():
+    scales = (0.8, 0.8), (0.4, 0.4), (0, 0.5), (0, 0)
+    weights = np.array([0.64, 0.16, 0.0635, 0.001])
+    found = ifs.probabilities(Ifs(AffineMap(np.diag(each)) for each in scales))
+    assert found == pytest.approx(weights / weights.sum())
+
+
 def test_the_generator_is_splitmix64():
     assert list(islice(ifs.random_slots(0), 4)) == [0xCDAF, 0x7B1D, 0xA839, 0xE220]
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from selfsim_spec.errors import LimitError, ParameterError
-from selfsim_spec.ifs import SLOTS, AffineMap, Ifs, point_set
+from selfsim_spec.ifs import AffineMap, Ifs, check_reach, point_set
 
 HALF = [[0.5, 0], [0, 0.5]]
 
@@ -41,19 +41,14 @@ def test_malformed_input_is_refused(make):
         make()
 
 
-def test_slots_follow_the_weights_and_every_map_has_one():
-    ifs = Ifs(AffineMap(HALF, weight=weight) for weight in (3, 1e-30, 1))
-    assert np.bincount(ifs.slots).tolist() == [49151, 1, 16384]
-    assert len(ifs.slots) == SLOTS
-
-
-def test_default_weights_follow_area_and_leave_out_no_map():
-    ifs = Ifs(AffineMap(np.diag(scales)) for scales in [(0.8, 0.8), (0.4, 0.4), (0, 0.5), (0, 0)])
-    assert ifs.probabilities[0] == pytest.approx(4 * ifs.probabilities[1])
-    assert ifs.probabilities.min() > 0
+def test_the_shared_contractivity_and_the_radius_by_hand():
+    # [[3, 0], [4, 5]] has the singular values 3√5 and √5. The first map fixes (2, 4).
+    ifs = Ifs([AffineMap(HALF, (1, 2)), AffineMap([[0.3, 0], [0.4, 0.5]], (4.4, 5.2))])
+    assert ifs.contractivity == pytest.approx(0.3 * 5**0.5, rel=1e-15)
+    assert ifs.radius == pytest.approx(5 / (1 - 0.3 * 5**0.5))  # the second sends it to (5, 8)
 
 
 @pytest.mark.parametrize(("scale", "tolerance"), [(0.5, 1e-30), (1 - 1e-8, 1e-3)])
 def test_a_tolerance_out_of_reach_is_refused(scale, tolerance):
     with pytest.raises(LimitError, match="out of reach"):
-        Ifs(AffineMap(scale * np.eye(2), (x, 0)) for x in (0, 1)).cells(tolerance)
+        check_reach(Ifs(AffineMap(scale * np.eye(2), (x, 0)) for x in (0, 1)), tolerance)

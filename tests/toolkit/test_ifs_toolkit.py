@@ -18,7 +18,7 @@ def test_a_system_is_read_from_json(tmp_path, encoding):
     system = ifs.load(tmp_path / "mine.json")
     assert (system.name, system.maps[0].name) == ("mine", "żółw")
     assert ifs.hutchinson(system, [(10, 100)]).tolist() == [[26, 49], [5, 50]]
-    assert system.probabilities == pytest.approx([0.75, 0.25])
+    assert [row[-1] for row in ifs.describe(system).rows] == pytest.approx([0.75, 0.25])
 
 
 @pytest.mark.parametrize(

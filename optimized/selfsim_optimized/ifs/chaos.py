@@ -6,14 +6,16 @@ meets the true one, and from a point that is equal bit for bit they stay equal. 
 before that meeting are computed again.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
 from selfsim_optimized.compiler import bare_kernel
-from selfsim_optimized.ifs.iteration import move
+from selfsim_optimized.ifs.iteration import first_fixed_point, move
 from selfsim_runtime.threads import checkpoint
 from selfsim_spec.arrays import Floats
-from selfsim_spec.ifs import SPLITMIX, Ifs
+from selfsim_spec.ifs import SLOTS, SPLITMIX, Ifs
 
 _BLOCK = 4 * 8200
 """Points per kernel call. Stretches a power of two apart would compete for the same cache sets."""
@@ -62,8 +64,20 @@ def _play(
             orbit[n, 0], orbit[n, 1] = x, y
 
 
+def probabilities(ifs: Ifs) -> Floats:
+    a, b, c, d = ifs.coefficients.T[:4]
+    weights = np.maximum(np.abs(a * d - b * c), (a * a + b * b + c * c + d * d) / 4 + 0.001)
+    if ifs.maps[0].weight is not None:
+        weights = np.array([w.weight for w in ifs.maps])
+    weights /= weights.max()
+    return np.asarray(weights / math.fsum(weights))
+
+
 def chaos_game(ifs: Ifs, count: int, seed: int) -> Floats:
-    maps, slots, (x, y) = ifs.coefficients, ifs.slots, ifs.start
+    maps = ifs.coefficients
+    ends = np.rint(np.cumsum(probabilities(ifs)) * (SLOTS - len(maps))).astype(np.int64)
+    slots = np.repeat(np.arange(len(maps), dtype=np.uint16), np.diff(ends, prepend=0) + 1)
+    x, y = first_fixed_point(maps)
     orbit, chosen = np.empty((count, 2)), np.empty(_BLOCK, np.uint16)
     for first in range(0, count, _BLOCK):
         checkpoint()

@@ -1,5 +1,7 @@
 """The Hutchinson operator, and its iteration on a bitmap that merges points as they land."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,7 +9,7 @@ from selfsim_optimized.compiler import bare_kernel, inlined
 from selfsim_optimized.simd import count_bits, lowest_bit
 from selfsim_runtime.threads import checkpoint
 from selfsim_spec.arrays import Floats
-from selfsim_spec.ifs import Ifs, check_count
+from selfsim_spec.ifs import Ifs, check_count, check_reach
 
 _CALL_POINTS = 1 << 22
 
@@ -16,6 +18,12 @@ def contractivity_factors(ifs: Ifs) -> Floats:
     """A 2×2 matrix is a scaled rotation plus a scaled reflection. Their scales add."""
     a, b, c, d = ifs.coefficients.T[:4]
     return np.asarray((np.hypot(a + d, b - c) + np.hypot(a - d, b + c)) / 2)
+
+
+def first_fixed_point(maps: Floats) -> tuple[float, float]:
+    a, b, c, d, e, f = maps[0].tolist()
+    det = (1 - a) * (1 - d) - b * c
+    return ((1 - d) * e + b * f) / det, (c * e + (1 - a) * f) / det
 
 
 @inlined
@@ -83,10 +91,21 @@ def _merged_by_sorting(images: Floats, cell: float, left: float, bottom: float) 
     return np.column_stack([(left + (keys >> 32)) * cell, (bottom + (keys & 0xFFFFFFFF)) * cell])
 
 
+def _cells(ifs: Ifs, start: Floats, tolerance: float) -> list[float]:
+    """The grids of reading 32, coarsest first."""
+    moved = np.hypot(*(hutchinson(ifs, start) - start).T)
+    radius, s = np.max(moved / (1 - contractivity_factors(ifs))), ifs.contractivity
+    q, errors = (1 + s) / 2, [tolerance]
+    while errors[-1] < radius:
+        errors.append(errors[-1] / q)
+    return [math.sqrt(2) * (q - s) * error for error in errors[:0:-1]]
+
+
 def attractor(ifs: Ifs, tolerance: float) -> Floats:
-    maps, points = ifs.coefficients, ifs.start[None]
-    piece = _CALL_POINTS // len(maps)
-    for cell in ifs.cells(tolerance):
+    check_reach(ifs, tolerance)
+    maps = ifs.coefficients
+    points, piece = np.array([first_fixed_point(maps)]), _CALL_POINTS // len(maps)
+    for cell in _cells(ifs, points, tolerance):
         check_count(len(points) * len(maps), "Raise the tolerance.")
         # Rounded or not, each coordinate of an image is monotonic in x and y, so corners bound it.
         xs, ys = points[[0, -1], 0], (points[:, 1].min(), points[:, 1].max())

@@ -4,41 +4,45 @@ Three things are known about each range. Its flat fit (reading 8) has the offset
 Its winner has the error E. And the domains that overlap it, which the paper's search drops, fit it
 more or less well. Each makes a grid with an entry per range, and a feature sums up a grid or two.
 
-SOFT is a small share of the tile's deviation that keeps every ratio finite on flat blocks. ROOT is
-the power that evens out the spread of contrasts for a classifier.
+Read `flat_fit` and `near_pool` first, which make the grids. `flat_features`, `winner_features` and
+`near_features` are the rows of the table in `docs/extended.md`, and `describe` collects them.
+
+z is the tile with mean 0 and deviation 1. SOFT is a small number that keeps every ratio finite on
+flat blocks. ROOT is the power that evens out the spread of contrasts for a classifier.
 """
 
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from selfsim_reference.similarity.blocks import BLOCK, unit_pixels, windows
-from selfsim_reference.similarity.fitting import norm
 from selfsim_spec.arrays import Floats, Ints
 from selfsim_spec.extended import DIRECTIONS, ROOT, SOFT, columns, distances
 from selfsim_spec.images import GreyImage
 from selfsim_spec.similarity import Level, Matches, SimilarityParameters
 
+BLOCK = (-2, -1)
+"""The axes of a block's rows and columns."""
 
-def standardised(image: GreyImage) -> tuple[Floats, float]:
-    """The pixels with mean 0 and deviation 1, and their deviation in `image.unit`s, or zeros."""
-    pixels = unit_pixels(image)
-    if image.span <= image.noise:
-        return np.zeros_like(pixels), 0.0
-    return (pixels - pixels.mean()) / pixels.std(), float(pixels.std())
+
+def standardised(tile: Floats) -> tuple[Floats, float, float]:
+    """z, and the mean and the deviation that were taken out of a tile that is not flat."""
+    low, span = tile.min(), np.ptp(tile)
+    shares = (tile - low) / span  # their squares cannot overflow
+    return (shares - shares.mean()) / shares.std(), low + shares.mean() * span, shares.std() * span
 
 
 def ranges(z: Floats, i: int) -> Floats:
     """The ranges of level i: entry [r, c] is the block in row r and column c."""
     side = len(z) // 2**i
-    return windows(z, side)[::side, ::side]
+    return z.reshape(2**i, side, 2**i, side).swapaxes(1, 2)
 
 
 def flat_fit(z: Floats, i: int) -> tuple[Floats, Floats]:
     """Each range's b and Err when a = 0 (eq. 6): its brightness, and its contrast F."""
     R = ranges(z, i)
     b = R.mean(axis=BLOCK)
-    return b, norm(R - b[..., None, None])
+    return b, np.abs(R - b[..., None, None]).mean(axis=BLOCK)
 
 
 def correlation(x: Floats, y: Floats, axis: tuple[int, ...] | None = None) -> Floats:
@@ -76,7 +80,7 @@ def rho_against(z: Floats, i: int, rows: Ints, columns: Ints) -> Floats:
     mean square Err is √(1 − ρ²). It is NaN where there is no such domain.
     """
     R = ranges(z, i)
-    domains = windows(z, R.shape[-1])
+    domains = sliding_window_view(z, R.shape[-2:])
     inside = (np.minimum(rows, columns) >= 0) & (np.maximum(rows, columns) < len(domains))
     rho = np.full(rows.shape, np.nan)
     rho[inside] = correlation(R[inside], domains[rows[inside], columns[inside]], BLOCK)
@@ -97,13 +101,13 @@ def near_pool(z: Floats, i: int, distance: int) -> Floats:
     )
 
 
-def flat_features(z: Floats, i: int, deviation: float, unit: float) -> dict[str, float]:
+def flat_features(z: Floats, i: int, deviation: float) -> dict[str, float]:
     """How contrast is spread over the ranges, and how it goes with brightness."""
     b, F = flat_fit(z, i)
     log_F = np.log(F + SOFT)
     log_F_of_parent = np.log(flat_fit(z, i - 1)[1] + SOFT).repeat(2, axis=0).repeat(2, axis=1)
     return {
-        "contrast": ((F.mean() + SOFT) * deviation) ** ROOT * unit**ROOT,
+        "contrast": ((F.mean() + SOFT) * deviation) ** ROOT,
         "contrast_spread": np.sqrt(log_F.std() + SOFT),
         "contrast_skew": skew(log_F),
         "contrast_step": np.sqrt(np.abs(steps(log_F)).mean() + SOFT),
@@ -139,20 +143,17 @@ def near_features(z: Floats, i: int, distance: int) -> dict[str, float]:
 
 def describe(image: GreyImage, matches: Mapping[Level, Matches]) -> Floats:
     """Every feature, in the order of the spec's `columns`."""
-    z, deviation = standardised(image)
+    z, brightness, deviation = np.zeros_like(image.pixels), float(image.pixels.mean()), 0.0
+    if image.span > image.noise:
+        z, brightness, deviation = standardised(image.pixels)
     first, last = min(matches)[0], max(matches)[0]
-    values = {
-        "brightness": image.low + float(unit_pixels(image).mean()) * image.unit,
-        "brightness_skew": skew(flat_fit(z, last)[0]),
-    }
+    values = {"brightness": brightness, "brightness_skew": skew(flat_fit(z, last)[0])}
     for (i, j), found in matches.items():
-        E = found.errors / image.unit / (deviation or 1)
+        E = found.errors / (deviation or 1)
         relative = E / (flat_fit(z, i)[1] + SOFT)
         values[f"error_{i}_{j}"] = relative.mean()
         if i == j:
-            own = flat_features(z, i, deviation, image.unit) | winner_features(
-                z, i, relative, found
-            )
+            own = flat_features(z, i, deviation) | winner_features(z, i, relative, found)
             values |= {f"{name}_{i}": value for name, value in own.items()}
             for distance in distances(len(z) // 2**i):
                 near = near_features(z, i, distance)

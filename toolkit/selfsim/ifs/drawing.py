@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from selfsim.backends import Backend
 from selfsim.ifs.operators import attractor, chaos_game
-from selfsim.ifs.systems import Source, load
+from selfsim.ifs.systems import IfsLike, load
 from selfsim_spec.arrays import Floats
 from selfsim_spec.checks import real_number, whole_number
 from selfsim_spec.errors import ParameterError
@@ -36,7 +36,7 @@ def rasterise(points: ArrayLike, size: int = 800) -> NDArray[np.uint8]:
 
 
 def draw(
-    ifs: Source,
+    ifs: IfsLike,
     size: int = 800,
     *,
     method: Method = "chaos",

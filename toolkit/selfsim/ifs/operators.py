@@ -5,14 +5,14 @@ from typing import get_args
 from numpy.typing import ArrayLike
 
 from selfsim.backends import Backend, ifs_twin
-from selfsim.ifs.systems import Source, load
+from selfsim.ifs.systems import IfsLike, load
 from selfsim_spec.arrays import Floats
 from selfsim_spec.checks import one_of, real_number, whole_number
 from selfsim_spec.errors import ParameterError
 from selfsim_spec.ifs import MAX_STEPS, Method, check_count, point_set
 
 
-def contractivity_factors(ifs: Source, *, backend: Backend = "optimized") -> Floats:
+def contractivity_factors(ifs: IfsLike, *, backend: Backend = "optimized") -> Floats:
     """The least s of eq. 3 for each map. The largest is the Hutchinson operator's."""
     return ifs_twin(backend).contractivity_factors(load(ifs))
 
@@ -27,7 +27,7 @@ def hausdorff(first: ArrayLike, second: ArrayLike, *, backend: Backend = "optimi
 
 
 def hutchinson(
-    ifs: Source, points: ArrayLike, times: int = 1, *, backend: Backend = "optimized"
+    ifs: IfsLike, points: ArrayLike, times: int = 1, *, backend: Backend = "optimized"
 ) -> Floats:
     """W applied `times` times to a set (eqs. 4 and 5). Points that coincide are all kept.
 
@@ -42,7 +42,9 @@ def hutchinson(
     return result
 
 
-def chaos_game(ifs: Source, count: int, *, seed: int = 0, backend: Backend = "optimized") -> Floats:
+def chaos_game(
+    ifs: IfsLike, count: int, *, seed: int = 0, backend: Backend = "optimized"
+) -> Floats:
     """`count` successive points of a random orbit on the attractor, shape (count, 2)."""
     count, seed = whole_number("count", count, 1), whole_number("seed", seed, 0, 2**64 - 1)
     check_count(count, "Ask for fewer.")
@@ -50,7 +52,7 @@ def chaos_game(ifs: Source, count: int, *, seed: int = 0, backend: Backend = "op
 
 
 def attractor(
-    ifs: Source,
+    ifs: IfsLike,
     tolerance: float,
     *,
     method: Method = "iteration",

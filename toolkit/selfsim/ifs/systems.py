@@ -5,6 +5,8 @@ import os
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
+
 from selfsim.backends import Backend, ifs_twin
 from selfsim.files.tables import Table
 from selfsim.files.writing import StrPath
@@ -12,15 +14,15 @@ from selfsim.ifs.classics import CLASSICS
 from selfsim_spec.errors import FileError, LimitError, ParameterError, SelfsimError
 from selfsim_spec.ifs import AffineMap, Ifs
 
-__all__ = ["AffineMap", "Ifs", "Source", "describe", "load"]
+__all__ = ["AffineMap", "Ifs", "IfsLike", "describe", "load"]
 
-Source: TypeAlias = Ifs | StrPath
+IfsLike: TypeAlias = Ifs | StrPath
 """An IFS, the name of a classic, or a JSON file."""
 
 MAX_FILE_BYTES = 16 << 20
 
 
-def load(source: Source) -> Ifs:
+def load(source: IfsLike) -> Ifs:
     """The classic of this name, or the IFS in this JSON file. An `Ifs` is returned as it is."""
     if isinstance(source, Ifs):
         return source
@@ -47,16 +49,11 @@ def load(source: Source) -> Ifs:
         raise FileError(f"Cannot read {source} as JSON: {error}.") from error
 
 
-def describe(ifs: Source, *, backend: Backend = "optimized") -> Table:
+def describe(ifs: IfsLike, *, backend: Backend = "optimized") -> Table:
     """A row per map: x′ = ax + by + e, y′ = cx + dy + f, its contractivity and its probability."""
-    ifs = load(ifs)
-    numbers = (
-        ifs.coefficients + 0.0,
-        ifs_twin(backend).contractivity_factors(ifs),
-        ifs.probabilities,
-    )
+    ifs, twin = load(ifs), ifs_twin(backend)
+    numbers = ifs.coefficients + 0.0, twin.contractivity_factors(ifs), twin.probabilities(ifs)
     rows = [
-        [w.name or str(k + 1), *numbers[0][k], numbers[1][k], numbers[2][k]]
-        for k, w in enumerate(ifs.maps)
+        [ifs.maps[k].name or str(k + 1), *row] for k, row in enumerate(np.column_stack(numbers))
     ]
     return Table(ifs.name, ["map", *"abcdef", "contractivity", "probability"], rows)
