@@ -50,8 +50,8 @@ def test_class_names_neither_overlap_nor_leave_the_picture(count):
     names = [f"class_with_a_name_{k}" for k in range(count)]
     figure = Confusion.of("title", names, np.roll(names, 1)).figure()
     figure.draw_without_rendering()
-    texts = figure.axes[0].texts
-    assert len(texts) == 2 * count
+    texts = figure.axes[0].texts[: 2 * count]
+    assert [text.get_text().strip() for text in texts[::2]] == sorted(names)
     for labels in texts[::2], texts[1::2]:
         boxes = [label.get_window_extent() for label in labels]
         assert all(box.count_overlaps(boxes) == 1 and min(box.min) > 0 for box in boxes)

@@ -153,5 +153,7 @@ def test_unusable_data_is_named(folder, name, pixels, message):
 def test_confusion_has_true_classes_in_rows():
     confusion = Confusion.of("title", list("aaab"), list("abbb"))
     assert confusion.counts.tolist() == [[1, 2], [0, 1]]
-    numbers = confusion.figure().axes[0].collections[-1]
-    assert numbers.get_offsets().tolist() == [[0, 0], [1, 0], [1, 1]]  # (x, y)
+    written = {
+        text.get_position(): text.get_text() for text in confusion.figure().axes[0].texts[4:]
+    }
+    assert written == {(0, 0): "1", (1, 0): "2", (1, 1): "1"}  # (x, y)

@@ -1,15 +1,12 @@
-"""`selfsim reproduce extended` and its baselines."""
+"""`selfsim reproduce extended`."""
 
 import csv
 
-import numpy as np
 import pytest
 from PIL import Image
 from scipy.ndimage import gaussian_filter
-from skimage.feature import local_binary_pattern
 
 from selfsim.experiments import extended, reproduce_extended
-from selfsim.experiments.extended_baselines import CIRCLES, binary_patterns
 from selfsim.testing.strategies import pattern
 from selfsim_spec.errors import FileError, ImageError
 
@@ -25,15 +22,6 @@ def folder(tmp_path, monkeypatch):
         image[16:32, 16:32] = gaussian_filter(pattern("noise", (16, 16), number), blur)
         Image.fromarray(image).save(tmp_path / "data" / f"{kind}-{number}.png")
     return tmp_path / "data"
-
-
-def test_binary_patterns_are_those_of_scikit_image():
-    tile = np.random.default_rng(0).integers(0, 60000, (24, 24), np.uint16)
-    expected = [
-        np.bincount(local_binary_pattern(tile, p, r, "uniform").astype(int).ravel(), None, p + 2)
-        for p, r in CIRCLES
-    ]
-    np.testing.assert_allclose(binary_patterns(tile), np.concatenate(expected) / tile.size)
 
 
 def test_the_command_classifies_the_centres(cli, folder, tmp_path):

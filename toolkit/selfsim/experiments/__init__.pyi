@@ -1,5 +1,5 @@
-from .confusion import Confusion as Confusion
 from .extended import reproduce_extended as reproduce_extended
+from .report import Confusion as Confusion
 from .report import Report as Report
 from .report import results_folder as results_folder
 from .shapes import reproduce_shapes as reproduce_shapes

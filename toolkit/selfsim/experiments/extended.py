@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
+from skimage.feature import local_binary_pattern
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from selfsim.backends import Backend
-from selfsim.experiments import extended_baselines as baselines
+from selfsim.classical import ClassicalFeatures
 from selfsim.experiments.report import Report, TwoPlaces
 from selfsim.experiments.textures import check_classes
 from selfsim.experiments.tiles import read_tiles
@@ -19,13 +20,12 @@ from selfsim.files import Channel, labelled_images
 from selfsim.files.raster import Pixels
 from selfsim.files.tables import Table
 from selfsim.files.writing import StrPath
-from selfsim.similarity import similarity_matches
 from selfsim.terminal import progress
 from selfsim.textures import SimilarityFeatures
 from selfsim_runtime.threads import stream_threads
 from selfsim_spec.arrays import Floats
 from selfsim_spec.checks import flag, whole_number
-from selfsim_spec.extended import GROUPS, columns
+from selfsim_spec.extended import GROUPS, ROOT, columns
 from selfsim_spec.similarity import SimilarityParameters
 
 FOLDS = 9
@@ -47,7 +47,6 @@ COMPARED = {
 ABLATED = {
     "all groups": GROUPS,
     **{f"without {out}": tuple(group for group in GROUPS if group != out) for out in GROUPS},
-    **{f"with {added}": (*GROUPS, added) for added in ("C_ij", "vectors")},
     **{f"only {group}": (group,) for group in GROUPS},
 }
 
@@ -102,16 +101,13 @@ def reproduce_extended(
         f"StandardScaler and SVC(C=100), in {folds} stratified, shuffled folds. "
         f"One tile is {100 / len(paths) / len(places):.2f}%.",
         "C_ij is taken to the fourth root. LBP is uniform patterns at radii 1, 2 and 3. "
-        "Co-occurrence has 32 grey levels and distances 1, 3 and 5. "
-        "'vectors' are the length and the axis of the vectors from ranges to their winners.",
+        "Co-occurrence has 32 grey levels and distances 1, 3 and 5.",
     ]
     return Report(tables, notes)
 
 
 def _cut(places: Sequence[tuple[int, int]], image: Pixels, side: int) -> list[Pixels]:
     down, across = (size - side for size in image.shape)
-    if min(down, across) < 0:
-        return []
     return [image[down * r // 2 :, across * c // 2 :][:side, :side] for r, c in places]
 
 
@@ -119,27 +115,40 @@ def _blocks(tiles: Sequence[Pixels], backend: Backend, n_jobs: int | None) -> di
     """Each named block of columns, with a row for each tile."""
     side = len(tiles[0])
 
-    def extended(invariant: bool) -> Floats:
-        return SimilarityFeatures(
-            side, extended=True, invariant=invariant, backend=backend, n_jobs=n_jobs
-        ).transform(tiles)
+    def ours(**options: bool) -> Floats:
+        return SimilarityFeatures(side, backend=backend, n_jobs=n_jobs, **options).transform(tiles)
 
-    def others(tile: Pixels) -> tuple[Floats, Floats, Floats]:
-        matches = similarity_matches(tile, backend=backend, n_jobs=n_jobs)
-        vectors = baselines.winner_vectors(matches, side)
-        return baselines.rooted_means(matches), vectors, baselines.binary_patterns(tile)
-
-    values = extended(invariant=False)
+    values = ours(extended=True)
     groups = np.array([column.group for column in columns(SimilarityParameters(), side)])
-    found = zip(
-        *progress(stream_threads(others, tiles, n_jobs), "Measuring", len(tiles)), strict=True
-    )
     return {
         **{group: values[:, groups == group] for group in GROUPS},
-        **dict(zip(("C_ij", "vectors", "LBP"), map(np.array, found), strict=True)),
-        "invariant": extended(invariant=True),
-        "co-occurrence": baselines.cooccurrence(tiles, n_jobs),
+        "invariant": ours(extended=True, invariant=True),
+        "C_ij": ours() ** ROOT,
+        "LBP": np.array([_binary_patterns(tile) for tile in tiles]),
+        "co-occurrence": _cooccurrence(tiles, n_jobs),
     }
+
+
+def _binary_patterns(tile: Pixels) -> Floats:
+    """Histograms of rotation-invariant uniform patterns (Ojala, Pietikäinen & Mäenpää 2002)."""
+    counts = [
+        np.bincount(
+            local_binary_pattern(tile, 8 * r, r, "uniform").astype(int).flat, None, 8 * r + 2
+        )
+        for r in (1, 2, 3)
+    ]
+    return np.concatenate(counts) / tile.size
+
+
+def _cooccurrence(tiles: Sequence[Pixels], n_jobs: int | None) -> Floats:
+    """Eleven features in four directions at three distances. All tiles share 32 grey levels."""
+    low, high = float(np.min(tiles)), float(np.max(tiles))
+    grey_range = (low, high) if low < high else None
+    classical = ClassicalFeatures(matrix_bits=5, grey_range=grey_range, n_jobs=n_jobs)
+    wanted = [
+        any(f"_d{d}_" in name for d in (1, 3, 5)) for name in classical.get_feature_names_out()
+    ]
+    return classical.transform(tiles)[:, wanted]
 
 
 def _accuracy(table: Floats, labels: Sequence[str], folds: int, seed: int) -> float:

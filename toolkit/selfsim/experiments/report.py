@@ -9,9 +9,9 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from textwrap import fill
 
-from selfsim.experiments.confusion import Confusion
 from selfsim.files.tables import Table
 from selfsim.files.writing import StrPath, atomic_write
+from selfsim.pictures.confusion import Confusion as Confusion
 from selfsim.terminal import progress
 from selfsim_spec.errors import FileError
 

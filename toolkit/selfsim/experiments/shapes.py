@@ -5,11 +5,11 @@ from itertools import chain, product, zip_longest
 from typing import Any
 
 from selfsim.backends import Backend
-from selfsim.experiments.confusion import Confusion
 from selfsim.experiments.report import Report, TwoPlaces
 from selfsim.experiments.standins import Changes, standin_shapes
 from selfsim.files.tables import Table
 from selfsim.files.writing import StrPath
+from selfsim.pictures.confusion import Confusion
 from selfsim.shapes import Evaluation, evaluate, evaluation_table
 from selfsim.shapes.entries import Shapes
 from selfsim.terminal import progress
@@ -92,8 +92,7 @@ def _evaluations(
     warm_up = [standin_shapes(per_class=1)[0][0]] * 2
     for division, method in progress(RUNS, description, len(RUNS)):
         options |= {"method": method, "division": division}
-        if options["backend"] == "optimized":  # compiling and loading are not timed
-            evaluate(warm_up, ["same", "same"], **options)
+        evaluate(warm_up, ["same", "same"], **options)  # compiling and loading are not timed
         yield evaluate(shapes, labels, **options)
 
 

@@ -25,7 +25,6 @@ from selfsim_spec.similarity import (
     CLASSIFYING,
     SHIFTING,
     STRIDES,
-    VARIANTS,
     Bounds,
     SimilarityParameters,
     Variant,
@@ -36,7 +35,15 @@ ACCEPTABLE_ERRORS = (0, 1, 2, 5, 10)
 
 CALIBRATION_TILES = 40
 
-_SYMBOLS = dict(zip(VARIANTS, ("PF", "MS", "C", "MSC", "CMS"), strict=True))
+_SYMBOLS: dict[Variant, str] = {
+    "pfa": "PF",
+    "pfams": "MS",
+    "pfaic": "C",
+    "pfamsc": "MSC",
+    "pfacms": "CMS",
+}
+"""The paper's five variants, as its tables name them."""
+
 TESTING_SETS: dict[str, tuple[str, ...]] = {
     "MT": ("classical",),
     **{f"{symbol}T": (variant,) for variant, symbol in _SYMBOLS.items()},
@@ -111,7 +118,7 @@ def testing_sets(
     for half in halves:
         low, high = half.grey_range
         sources = {"classical": classical(half.grey_range)}
-        for variant in VARIANTS:
+        for variant in _SYMBOLS:
             grey_step = 0.0 if variant in SHIFTING else (high - low) / 255
             bounds = half.bounds if variant in CLASSIFYING else None
             sources[variant] = similarity(variant, grey_step, bounds)

@@ -9,7 +9,6 @@ from selfsim.backends import Backend
 from selfsim.classical import FisherSelector
 from selfsim.classical.selection import DISTANCES, Distance
 from selfsim.experiments import timing
-from selfsim.experiments.confusion import Confusion
 from selfsim.experiments.report import Report, TwoPlaces
 from selfsim.experiments.testing_sets import (
     TESTING_SETS,
@@ -22,6 +21,7 @@ from selfsim.experiments.validation import CLASSIFIERS, Design, Outcome, validat
 from selfsim.files import Channel, labelled_images
 from selfsim.files.tables import Table
 from selfsim.files.writing import StrPath
+from selfsim.pictures.confusion import Confusion
 from selfsim_spec.checks import flag, one_of, whole_number
 from selfsim_spec.errors import FileError
 
@@ -58,7 +58,7 @@ def reproduce_textures(
         shuffle_labels: Permute the images' labels first. Every honest figure should fall to chance.
         seed: Of the folds, and of that permutation.
     """
-    seed = whole_number("seed", seed, 0)
+    seed = whole_number("seed", seed, 0, 2**32 - 1)
     paths, labels = labelled_images(folder)
     check_classes(folder, labels)
     if tiles_per_image is None:

@@ -9,6 +9,7 @@ import numpy as np
 from selfsim.files import Channel, read_pages
 from selfsim.files.raster import Pixels
 from selfsim.terminal import progress
+from selfsim.textures.tiling import grid_corners
 from selfsim_runtime.threads import stream_threads
 from selfsim_spec.checks import one_of
 from selfsim_spec.errors import FileError, ImageError
@@ -26,8 +27,10 @@ def evenly(items: Sequence[T], most: int) -> list[T]:
 
 
 def _grid(pixels: Pixels, side: int) -> list[Pixels]:
-    tops, lefts = (range(size % side // 2, size - side + 1, side) for size in pixels.shape)
-    return [pixels[top : top + side, left : left + side] for top in tops for left in lefts]
+    """The tiles of the largest central part that they fill without overlap."""
+    margins = np.array(pixels.shape) % side
+    corners = grid_corners(tuple(pixels.shape - margins), side) + margins // 2
+    return [pixels[top : top + side, left : left + side] for top, left in corners]
 
 
 def read_tiles(
@@ -42,8 +45,9 @@ def read_tiles(
     side = one_of("tile", side, SIDES)
 
     def read(path: Path) -> list[Pixels]:
-        pages = read_pages(path, channel=channel)
-        tiles = evenly([tile for page in pages for tile in cut(page.pixels, side)], most)
+        pages = (page.pixels for page in read_pages(path, channel=channel))
+        large = (pixels for pixels in pages if min(pixels.shape) >= side)
+        tiles = evenly([tile for pixels in large for tile in cut(pixels, side)], most)
         if not tiles:
             raise ImageError(f"{path} is smaller than a tile of {side} px. Choose a smaller tile.")
         try:

@@ -66,9 +66,8 @@ def time_variants(tiles: Sequence[Pixels], keep: float, backend: Backend) -> Rep
         else:
             runs[variant, None] = run
 
-    if backend == "optimized":  # compiling and loading are not timed
-        for warm_up in runs.values():
-            warm_up(tiles[0])
+    for warm_up in runs.values():  # compiling and loading are not timed
+        warm_up(tiles[0])
     seconds = dict.fromkeys(runs, float("inf"))
     began = time.perf_counter()
     for _ in range(ROUNDS):

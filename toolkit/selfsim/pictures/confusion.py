@@ -6,15 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 from matplotlib import colormaps
-from matplotlib.axes import Axes
-from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
-from matplotlib.path import Path
-from matplotlib.textpath import TextPath
-from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike
+from sklearn.metrics import confusion_matrix
 
-from selfsim_spec.arrays import Floats, Ints
+from selfsim_spec.arrays import Ints
 
 MOST_NAMED = 150
 """With more classes than this, the picture has colours only."""
@@ -32,9 +28,8 @@ class Confusion:
 
     @classmethod
     def of(cls, title: str, truth: ArrayLike, predictions: ArrayLike) -> Self:
-        classes, numbers = np.unique(np.concatenate([truth, predictions]), return_inverse=True)
-        counts = np.zeros((len(classes), len(classes)), np.int64)
-        np.add.at(counts, tuple(numbers.reshape(2, -1)), 1)
+        classes = np.union1d(truth, predictions)
+        counts = confusion_matrix(truth, predictions, labels=classes)
         return cls(title, [str(name) for name in classes], counts)
 
     def figure(self) -> Figure:
@@ -66,30 +61,10 @@ class Confusion:
             for k, name in enumerate(names):  # axis ticks would take several times as long
                 axes.text(-0.5, k, f"{name} ", ha="right", va="center", **font)
                 axes.text(k, count - 0.5, f"{name} ", ha="center", va="top", rotation=90, **font)
-            _write_counts(axes, self.counts, depth, points=font["fontsize"])
+            for row, column in np.argwhere(self.counts):
+                font["color"] = "white" if depth[row, column] > 0.65 else "black"
+                axes.text(column, row, self.counts[row, column], ha="center", va="center", **font)
         return figure
-
-
-def _write_counts(axes: Axes, counts: Ints, depth: Floats, points: float) -> None:
-    """As one collection of outlines, which draws far sooner than hundreds of texts."""
-    outlines: dict[int, Path] = {}
-    for number in np.unique(counts):
-        text = TextPath((0, 0), str(number), size=points / 72)
-        corners = np.asarray(text.vertices)[np.asarray(text.codes) != Path.CLOSEPOLY]
-        outlines[number] = text.transformed(
-            Affine2D().translate(*-(corners.min(axis=0) + corners.max(axis=0)) / 2)
-        )
-    used = counts > 0
-    numbers = PathCollection(
-        [outlines[number] for number in counts[used]],
-        offsets=np.argwhere(used)[:, ::-1],
-        offset_transform=axes.transData,
-        transform=axes.figure.dpi_scale_trans,
-        facecolors=np.where(depth[used] > 0.65, "white", "black"),
-        linewidths=0,
-        snap=False,
-    )
-    axes.add_collection(numbers, autolim=False)
 
 
 def _shortened(name: str) -> str:
