@@ -22,6 +22,7 @@ from selfsim.terminal import progress
 from selfsim_runtime.threads import stream_threads
 from selfsim_spec.arrays import Floats
 from selfsim_spec.similarity import (
+    ALGORITHMS,
     CLASSIFYING,
     SHIFTING,
     STRIDES,
@@ -35,19 +36,10 @@ ACCEPTABLE_ERRORS = (0, 1, 2, 5, 10)
 
 CALIBRATION_TILES = 40
 
-_SYMBOLS: dict[Variant, str] = {
-    "pfa": "PF",
-    "pfams": "MS",
-    "pfaic": "C",
-    "pfamsc": "MSC",
-    "pfacms": "CMS",
-}
-"""The paper's five variants, as its tables name them."""
-
 TESTING_SETS: dict[str, tuple[str, ...]] = {
     "MT": ("classical",),
-    **{f"{symbol}T": (variant,) for variant, symbol in _SYMBOLS.items()},
-    **{f"{symbol}&MT": ("classical", variant) for variant, symbol in _SYMBOLS.items()},
+    **{f"{each.symbol}T": (variant,) for variant, each in ALGORITHMS.items()},
+    **{f"{each.symbol}&MT": ("classical", variant) for variant, each in ALGORITHMS.items()},
 }
 """The sources that each set selects its features from."""
 
@@ -118,7 +110,7 @@ def testing_sets(
     for half in halves:
         low, high = half.grey_range
         sources = {"classical": classical(half.grey_range)}
-        for variant in _SYMBOLS:
+        for variant in ALGORITHMS:
             grey_step = 0.0 if variant in SHIFTING else (high - low) / 255
             bounds = half.bounds if variant in CLASSIFYING else None
             sources[variant] = similarity(variant, grey_step, bounds)

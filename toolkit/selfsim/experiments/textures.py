@@ -29,9 +29,20 @@ PAPER_TILES = 16
 ENOUGH_TILES = 1000
 """Tiles of one image are alike, so in a large folder more of them add time and little else."""
 
-PAPER_FOAM = (100, 97, 97, 94, 100, 93, 100, 100, 97, 100, 100)
-PAPER_ANGIOSARCOMA = (83, 60, 57, 52, 60, 60, 90, 90, 83, 80, 87)
-"""Tables 2 and 3: per cent recognised, in the order of `TESTING_SETS`."""
+PAPER = {
+    "MT": (100, 83),
+    "PFT": (97, 60),
+    "MST": (97, 57),
+    "CT": (94, 52),
+    "MSCT": (100, 60),
+    "CMST": (93, 60),
+    "PF&MT": (100, 90),
+    "MS&MT": (100, 90),
+    "C&MT": (97, 83),
+    "MSC&MT": (100, 80),
+    "CMS&MT": (100, 87),
+}
+"""Tables 2 and 3: per cent of the foam and of the angiosarcoma that each testing set recognised."""
 
 
 def reproduce_textures(
@@ -126,7 +137,7 @@ def check_classes(folder: StrPath, labels: list[str]) -> None:
 
 def _accuracy(outcomes: Mapping[str, Outcome], design: Design) -> Table:
     rows = []
-    for (name, found), *paper in zip(outcomes.items(), PAPER_FOAM, PAPER_ANGIOSARCOMA, strict=True):
+    for name, found in outcomes.items():
         hits = 100.0 * (found.honest == design.truth)
         by_image = np.bincount(design.images, hits - hits.mean())  # an image's tiles err together
         error = by_image.std(ddof=1) * np.sqrt(len(by_image)) / len(hits)
@@ -134,7 +145,7 @@ def _accuracy(outcomes: Mapping[str, Outcome], design: Design) -> Table:
         best = max(scores, key=scores.__getitem__)
         chosen = Counter(found.choices).most_common(1)[0][0]
         honest = TwoPlaces(hits.mean()), TwoPlaces(error), chosen
-        rows.append([name, *honest, scores[best], best, *paper])
+        rows.append([name, *honest, scores[best], best, *PAPER.get(name, (None, None))])
     columns = "set", "honest", "s.e.", "most chosen", "optimistic", "best", "foam", "sarcoma"
     return Table("Tiles recognised (%)", columns, rows)
 
