@@ -5,14 +5,14 @@ from typing import Annotated
 
 import typer
 
-from selfsim.cli import texture_options as texture
-from selfsim.cli.options import BackendOption, ChannelOption, JobsOption
+from selfsim.cli.texture_options import with_texture_options
 from selfsim.terminal import say
 
 app = typer.Typer()
 
 
 @app.command(epilog="Example: selfsim features scans --mask masks --tile 32 -o features.csv")
+@with_texture_options
 def features(
     context: typer.Context,
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files and folders.")],
@@ -29,20 +29,7 @@ def features(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None,
-    tile: texture.TileOption = 64,
-    min_level: texture.MinLevelOption = 1,
-    max_level: texture.MaxLevelOption = None,
-    acceptable_error: texture.AcceptableErrorOption = 0.0,
-    variant: texture.VariantOption = "pfa",
-    stage: texture.StageOption = None,
-    bounds: texture.BoundsOption = None,
-    keep: texture.KeepOption = None,
-    error: texture.ErrorOption = "mae",
-    invariant: texture.InvariantOption = False,
-    extended: texture.ExtendedOption = False,
-    channel: ChannelOption = None,
-    backend: BackendOption = "optimized",
-    n_jobs: JobsOption = None,
+    **options: object,
 ) -> None:
     """Write a table of texture features, with a row for each image, page or label."""
     from selfsim.textures import write_features

@@ -5,14 +5,15 @@ from typing import Annotated
 
 import typer
 
-from selfsim.cli import texture_options as texture
-from selfsim.cli.options import BackendOption, ChannelOption, JobsOption, PageOption
+from selfsim.cli.options import PageOption
+from selfsim.cli.texture_options import with_texture_options
 from selfsim.terminal import say
 
 app = typer.Typer()
 
 
 @app.command("map", epilog="Example: selfsim map slide.tif --tile 32 --feature C_3_2 -o map.png")
+@with_texture_options
 def map_features(
     context: typer.Context,
     path: Annotated[Path, typer.Argument(metavar="IMAGE", help="The image file.")],
@@ -34,20 +35,7 @@ def map_features(
     ] = None,
     mask: Annotated[Path | None, typer.Option(help="Measure only windows inside it.")] = None,
     page: PageOption = None,
-    tile: texture.TileOption = 64,
-    min_level: texture.MinLevelOption = 1,
-    max_level: texture.MaxLevelOption = None,
-    acceptable_error: texture.AcceptableErrorOption = 0.0,
-    variant: texture.VariantOption = "pfa",
-    stage: texture.StageOption = None,
-    bounds: texture.BoundsOption = None,
-    keep: texture.KeepOption = None,
-    error: texture.ErrorOption = "mae",
-    invariant: texture.InvariantOption = False,
-    extended: texture.ExtendedOption = False,
-    channel: ChannelOption = None,
-    backend: BackendOption = "optimized",
-    n_jobs: JobsOption = None,
+    **options: object,
 ) -> None:
     """Map the texture features over a sliding window, as arrays and as a picture."""
     from selfsim.textures import write_map

@@ -58,7 +58,8 @@ class FeatureMap(Mapping[str, Floats]):
         """The image beside the maps of these features, or of all."""
         from selfsim.pictures.feature_map import map_figure
 
-        return map_figure(self, _chosen(features, list(self)))
+        chosen = {name: self[name] for name in _chosen(features, list(self))}
+        return map_figure(self.image, chosen, self.tile, self.step)
 
     def save(self, path: StrPath, features: Sequence[str] | None = None) -> None:
         """Write the arrays as `.npz`, or the picture as `.png`, `.pdf` or `.svg`."""
