@@ -42,6 +42,9 @@ class SimilarityFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         ranges_kept_: The share of training ranges that keep a best or an acceptable domain.
     """
 
+    bounds: BoundsOption
+    n_jobs: int | None
+
     def __init__(
         self,
         tile: int = 64,
@@ -60,20 +63,7 @@ class SimilarityFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         backend: Backend = "optimized",
         n_jobs: int | None = None,
     ) -> None:
-        self.tile = tile
-        self.min_level = min_level
-        self.max_level = max_level
-        self.acceptable_error = acceptable_error
-        self.variant = variant
-        self.stage = stage
-        self.bounds = bounds
-        self.keep = keep
-        self.error = error
-        self.invariant = invariant
-        self.extended = extended
-        self.channel = channel
-        self.backend = backend
-        self.n_jobs = n_jobs
+        vars(self).update({name: value for name, value in locals().items() if name != "self"})
 
     def fit(self, X: Iterable[Image | Region], y: object = None) -> Self:
         """Check the options, and choose the bounds if they are "auto"."""
@@ -101,7 +91,7 @@ class SimilarityFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def _options(self) -> TextureOptions:
         options = self.get_params()
         del options["n_jobs"]
-        return TextureOptions(**options)
+        return TextureOptions.of(**options)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

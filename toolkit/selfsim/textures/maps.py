@@ -13,7 +13,7 @@ from selfsim.files.writing import StrPath, atomic_write, check_not_input
 from selfsim.similarity import feature_name
 from selfsim.textures.measuring import Tiles, measure, train_bounds
 from selfsim.textures.options import TextureOptions
-from selfsim.textures.regions import Image, Region, grey_unit, mask_of_page, pixels_and_mask
+from selfsim.textures.regions import Image, Region, mask_of_page, pixels_and_mask, region_unit
 from selfsim.textures.tiling import check_fit, corners_of, places_inside
 from selfsim_spec.arrays import Floats, Ints
 from selfsim_spec.checks import one_of, whole_number
@@ -91,7 +91,7 @@ def feature_map(
         mask: Only windows that lie wholly on its non-zero pixels are measured.
         options: Those of `SimilarityFeatures`.
     """
-    checked = TextureOptions(tile, **options)
+    checked = TextureOptions.of(tile, **options)
     step = tile // 4 if step is None else whole_number("step", step, 1)
     pixels, inside = pixels_and_mask(image, checked.channel)
     if mask is not None:
@@ -108,7 +108,7 @@ def feature_map(
             )
 
     corners = corners_of(rows, columns)[measured.ravel()]
-    tiles = Tiles(pixels, corners, grey_unit(pixels, inside, checked.invariant))
+    tiles = Tiles(pixels, corners, region_unit(pixels, inside, checked.search.invariant))
     if checked.automatic:
         checked = checked.with_bounds(train_bounds([tiles], checked, n_jobs).bounds)
     ((_, values),) = measure([(None, tiles)], checked, n_jobs)
@@ -131,7 +131,7 @@ def write_map(
 ) -> Sequence[StrPath]:
     """Map a file and save each output. By default they are `NAME-map.png` and `NAME-map.npz`."""
     outputs = outputs or [f"{bare_name(Path(path))}-map{suffix}" for suffix in (".png", ".npz")]
-    checked = TextureOptions(**options)
+    checked = TextureOptions.of(**options)
     _chosen(features, checked.names())
     for output in outputs:
         _suffix(output)

@@ -13,7 +13,7 @@ import numpy as np
 
 from selfsim.files.raster import Pixels
 from selfsim.textures.options import TextureOptions
-from selfsim.textures.regions import Image, Region, grey_unit, pixels_and_mask
+from selfsim.textures.regions import Image, Region, pixels_and_mask, region_unit
 from selfsim.textures.tiling import grid_corners, tile_corners
 from selfsim_runtime.threads import checkpoint, stream_threads
 from selfsim_spec.arrays import Floats, Ints
@@ -48,7 +48,7 @@ def cover(image: Image | Region, options: TextureOptions) -> Tiles:
     pixels, inside = pixels_and_mask(image, options.channel)
     tile = options.tile
     corners = grid_corners(pixels.shape, tile) if inside is None else tile_corners(inside, tile)
-    return Tiles(pixels, corners, grey_unit(pixels, inside, options.invariant))
+    return Tiles(pixels, corners, region_unit(pixels, inside, options.search.invariant))
 
 
 def measure(
@@ -95,13 +95,6 @@ def train_bounds(
         place = seen if seen < size else int(random.integers(seen + 1))  # reservoir sampling
         if place < size:
             sample[place] = tile / unit
-    return choose_bounds(
-        sample.values(),
-        keep=0.9 if options.keep is None else options.keep,
-        min_level=options.min_level,
-        max_level=options.max_level,
-        acceptable_error=options.acceptable_error,
-        error=options.error,
-        backend=options.backend,
-        n_jobs=n_jobs,
-    )
+    names = "keep", "min_level", "max_level", "acceptable_error", "error", "backend"
+    keywords = options.keywords()
+    return choose_bounds(sample.values(), n_jobs=n_jobs, **{name: keywords[name] for name in names})

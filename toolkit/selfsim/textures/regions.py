@@ -1,6 +1,5 @@
 """The part of an image that is measured, from the arrays, files and masks that users pass."""
 
-import math
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,13 +13,12 @@ from selfsim.files import Channel, ImageFile, Page, read_image, read_labels
 from selfsim.files.grey import channel_number, grey_pixels
 from selfsim.files.raster import Pixels, interleaved
 from selfsim.files.writing import StrPath
+from selfsim.similarity import grey_unit
 from selfsim_spec.arrays import Bools
 from selfsim_spec.errors import ImageError
 from selfsim_spec.images import grey_image
 
 Image: TypeAlias = ArrayLike | StrPath
-
-_BLOCK = 1 << 20  # pixels held as float64 at a time
 
 
 class MismatchError(ImageError):
@@ -108,17 +106,8 @@ def _array(values: object) -> Pixels:
     raise ImageError("An image must be a path, or a rectangular array of real numbers.")
 
 
-def grey_unit(pixels: Pixels, inside: Bools | None, invariant: bool) -> float:
-    """Check a region's pixels. Gives their standard deviation if `invariant`, or else 1."""
-    values = pixels.ravel() if inside is None else pixels[inside]
-    extremes = grey_image([[values.min(), values.max()]])
-    if not invariant or extremes.span == 0:
-        return 1.0
-
-    def blocks() -> Iterator[Pixels]:
-        for start in range(0, len(values), _BLOCK):
-            yield (values[start : start + _BLOCK].astype(float) - extremes.low) / extremes.unit
-
-    mean = math.fsum(block.sum() for block in blocks()) / len(values)
-    variance = math.fsum(((block - mean) ** 2).sum() for block in blocks()) / len(values)
-    return math.sqrt(variance) * extremes.unit
+def region_unit(pixels: Pixels, inside: Bools | None, invariant: bool) -> float:
+    """Check a region's pixels, and give their `grey_unit`."""
+    values = pixels if inside is None else pixels[inside]
+    grey_image([[values.min(), values.max()]])
+    return grey_unit(values, invariant)

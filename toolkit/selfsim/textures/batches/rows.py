@@ -51,11 +51,11 @@ class Recipe:
 
     @classmethod
     def of(cls, by_label: bool, **options: Any) -> Self:
-        return cls(by_label, TextureOptions(**options))
+        return cls(by_label, TextureOptions.of(**options))
 
     def parameters(self) -> dict[str, Any]:
         """All that can change a row. Every backend gives the same answers."""
-        return vars(self.options) | {"backend": None}
+        return self.options.keywords() | {"backend": None}
 
     def columns(self) -> list[str]:
         place = ["page", "label"] if self.by_label else ["page"]
@@ -92,7 +92,7 @@ class Mixtures:
                 self.spacings.add((down, across))
 
     def warnings(self) -> Iterator[str]:
-        if len(self.pixel_types) > 1 and not self.recipe.options.invariant:
+        if len(self.pixel_types) > 1 and not self.recipe.options.search.invariant:
             yield (
                 f"The files mix pixel types ({', '.join(sorted(self.pixel_types))}), and features "
                 "are in each file's own grey units. --invariant makes them comparable."
