@@ -6,7 +6,6 @@ from typing import Annotated, Any, get_args
 import typer
 
 from selfsim import pictures
-from selfsim.cli import texture_options as features
 from selfsim.cli.options import (
     BackendOption,
     ChannelOption,
@@ -16,6 +15,7 @@ from selfsim.cli.options import (
     PolarityOption,
     parse_division,
 )
+from selfsim.cli.texture_options import searching, with_options
 from selfsim.pictures.parts import ShapePart, TexturePart
 from selfsim.terminal import say
 from selfsim_spec.pifs import MAX_CONTRAST
@@ -66,7 +66,9 @@ def _several(metavar: str, meaning: str, default: str) -> object:
 
 
 @commands.command(epilog="Example: selfsim explain texture bark.png --level 3,2 --part match")
+@with_options(searching)
 def texture(
+    context: typer.Context,
     path: Annotated[Path, typer.Argument(metavar="IMAGE", help="An image of any size and depth.")],
     output: Still = None,
     parts: Annotated[list[str] | None, _slides(TexturePart)] = None,
@@ -76,21 +78,13 @@ def texture(
     corner: Annotated[object, _several("ROW,COLUMN", "The tile's top left.", "the middle")] = None,
     level: Annotated[object, _several("I,J", "The levels of range and domain.", "3,2")] = None,
     k: RangeOption = None,
-    min_level: features.MinLevelOption = 1,
-    max_level: features.MaxLevelOption = None,
-    acceptable_error: features.AcceptableErrorOption = 0.0,
-    variant: features.VariantOption = "pfa",
-    stage: features.StageOption = None,
     bounds: Annotated[object, _several("M,D,B", "mMax, dMax and bMax.", "from the tile")] = None,
-    error: features.ErrorOption = "mae",
-    invariant: features.InvariantOption = False,
     channel: ChannelOption = None,
     page: PageOption = None,
-    backend: BackendOption = "optimized",
-    n_jobs: JobsOption = None,
+    **options: Any,
 ) -> None:
     """One tile's division, a range's search, the five variants, and the features."""
-    say(f"Wrote {pictures.explain.explain_texture(**locals())}.")
+    say(f"Wrote {pictures.explain.explain_texture(**context.params)}.")
 
 
 @commands.command(epilog="Example: selfsim explain shape unknown.png --base silhouettes/")

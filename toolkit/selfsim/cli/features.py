@@ -5,14 +5,14 @@ from typing import Annotated
 
 import typer
 
-from selfsim.cli.texture_options import with_texture_options
+from selfsim.cli.texture_options import searching, tiling, with_options
 from selfsim.terminal import say
 
 app = typer.Typer()
 
 
 @app.command(epilog="Example: selfsim features scans --mask masks --tile 32 -o features.csv")
-@with_texture_options
+@with_options(tiling, searching)
 def features(
     context: typer.Context,
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files and folders.")],

@@ -6,14 +6,14 @@ from typing import Annotated
 import typer
 
 from selfsim.cli.options import PageOption
-from selfsim.cli.texture_options import with_texture_options
+from selfsim.cli.texture_options import searching, tiling, with_options
 from selfsim.terminal import say
 
 app = typer.Typer()
 
 
 @app.command("map", epilog="Example: selfsim map slide.tif --tile 32 --feature C_3_2 -o map.png")
-@with_texture_options
+@with_options(tiling, searching)
 def map_features(
     context: typer.Context,
     path: Annotated[Path, typer.Argument(metavar="IMAGE", help="The image file.")],

@@ -63,7 +63,7 @@ class SimilarityFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         backend: Backend = "optimized",
         n_jobs: int | None = None,
     ) -> None:
-        vars(self).update({name: value for name, value in locals().items() if name != "self"})
+        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
     def fit(self, X: Iterable[Image | Region], y: object = None) -> Self:
         """Check the options, and choose the bounds if they are "auto"."""
