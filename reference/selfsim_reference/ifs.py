@@ -49,7 +49,8 @@ def hutchinson(ifs: Ifs, points: Floats) -> Floats:
 def fixed_point(w: AffineMap) -> Floats:
     """The p with w(p) = p. Every map's fixed point lies on the attractor."""
     ((a, b), (c, d)), (e, f) = w.matrix, w.offset
-    return np.array([(1 - d) * e + b * f, c * e + (1 - a) * f]) / ((1 - a) * (1 - d) - b * c)
+    determinant = (1 - a) * (1 - d) - b * c
+    return np.array([((1 - d) * e + b * f) / determinant, (c * e + (1 - a) * f) / determinant])
 
 
 def radius(ifs: Ifs, p: Floats) -> float:

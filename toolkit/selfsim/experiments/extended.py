@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 from skimage.feature import local_binary_pattern
@@ -35,7 +36,7 @@ CENTRE, CORNERS = [(1, 1)], [(0, 0), (0, 2), (2, 0), (2, 2)]
 """Where a tile lies, in halves of the room that the image leaves down and across."""
 
 CLASSICAL = ("LBP", "co-occurrence")
-COMPARED = {
+COMPARED: dict[str, tuple[str, ...]] = {
     "C_ij": ("C_ij",),
     "LBP": ("LBP",),
     "co-occurrence": ("co-occurrence",),
@@ -44,7 +45,7 @@ COMPARED = {
     "extended, invariant": ("invariant",),
     "extended + LBP + co-occurrence": GROUPS + CLASSICAL,
 }
-ABLATED = {
+ABLATED: dict[str, tuple[str, ...]] = {
     "all groups": GROUPS,
     **{f"without {out}": tuple(group for group in GROUPS if group != out) for out in GROUPS},
     **{f"only {group}": (group,) for group in GROUPS},
@@ -115,7 +116,7 @@ def _blocks(tiles: Sequence[Pixels], backend: Backend, n_jobs: int | None) -> di
     """Each named block of columns, with a row for each tile."""
     side = len(tiles[0])
 
-    def ours(**options: bool) -> Floats:
+    def ours(**options: Any) -> Floats:
         return SimilarityFeatures(side, backend=backend, n_jobs=n_jobs, **options).transform(tiles)
 
     values = ours(extended=True)

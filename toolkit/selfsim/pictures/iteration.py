@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from selfsim import ifs, pifs
 from selfsim.backends import Backend
-from selfsim.ifs.systems import Source
+from selfsim.ifs.systems import IfsLike
 from selfsim.pictures import canvas
 from selfsim.pictures.canvas import DOMAIN, GREEN, INK, MUTED, RANGE, Animation, Picture, Slide
 from selfsim.pifs.coding import checked
@@ -48,7 +48,9 @@ class Iterates:
     """Below this, a distance would owe more to the thinning than to W."""
 
 
-def ifs_figure(ifs: Source, steps: int | None = None, *, backend: Backend = "optimized") -> Picture:
+def ifs_figure(
+    ifs: IfsLike, steps: int | None = None, *, backend: Backend = "optimized"
+) -> Picture:
     """A square and a circle under the Hutchinson operator of an `Ifs`, a classic or a JSON file.
 
     By default it takes the steps that shrink the bound on their distance 64-fold.
@@ -57,7 +59,7 @@ def ifs_figure(ifs: Source, steps: int | None = None, *, backend: Backend = "opt
 
 
 def ifs_animation(
-    ifs: Source, steps: int | None = None, *, backend: Backend = "optimized"
+    ifs: IfsLike, steps: int | None = None, *, backend: Backend = "optimized"
 ) -> Animation:
     """`ifs_figure`, a step at a time."""
     return _animation(ifs_iterates(ifs, steps, backend))
@@ -85,7 +87,7 @@ def pifs_animation(
     return _animation(pifs_iterates(code, steps, original, backend))
 
 
-def ifs_iterates(source: Source, steps: int | None, backend: Backend) -> Iterates:
+def ifs_iterates(source: IfsLike, steps: int | None, backend: Backend) -> Iterates:
     system = ifs.load(source)
     factor = float(ifs.contractivity_factors(system, backend=backend).max())
     if steps is None:
