@@ -4,10 +4,10 @@ A twin *describes* each shape once, and then measures distances between descript
 give the same descriptions, so a base that one of them built serves the other.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, Literal, Protocol, TypeAlias, get_args
+from functools import cached_property, partial
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,14 +17,34 @@ from selfsim_spec.arrays import Bools, Floats
 from selfsim_spec.checks import flag, one_of
 from selfsim_spec.contour import Ring
 from selfsim_spec.errors import ParameterError
-from selfsim_spec.pifs import Partition, Pifs, PifsParameters, Shape
-from selfsim_spec.silhouettes import CORRECT, Orientation, Picture, Polarity, Ties, vanished_shape
+from selfsim_spec.pifs import Partition, Pifs, PifsParameters
+from selfsim_spec.silhouettes import CORRECT, Greys, Orientation, Polarity, Ties, vanished_shape
 
 Method: TypeAlias = Literal[
     "fdg", "neil-curtis", "coefficients", "mmva", "silhouette", "contour", "combined"
 ]
-METHODS: tuple[Method, ...] = get_args(Method)
-PAPER_METHODS: tuple[Method, ...] = ("fdg", "neil-curtis", "coefficients", "mmva")
+
+
+class _Needs(NamedTuple):
+    parts: tuple[str, ...]
+    """The fields of `Description` that a method compares."""
+    mirror: bool = False
+    """Whether a shape matches its mirror image, unless the user says."""
+    ties: Ties = CORRECT
+
+
+_FROM_THE_CODE = _Needs(("silhouettes", "codes"))
+_NEEDS: dict[Method, _Needs] = {
+    "fdg": _FROM_THE_CODE,
+    "neil-curtis": _FROM_THE_CODE,
+    "coefficients": _FROM_THE_CODE,
+    "mmva": _FROM_THE_CODE,
+    "silhouette": _Needs(("thumbnails",)),
+    "contour": _Needs(("contour",), True),
+    "combined": _Needs(("thumbnails", "contour", "hull"), True, contour.NEARLY_CORRECT),
+}
+METHODS = tuple(_NEEDS)
+PAPER_METHODS = tuple(method for method in METHODS if _NEEDS[method] is _FROM_THE_CODE)
 DEFAULT_METHOD: Method = "combined"
 
 Division: TypeAlias = int | tuple[int, int]
@@ -57,10 +77,10 @@ class ShapeParameters:
     """How shapes are described and compared."""
 
     method: Method
-    division: Shape
+    division: tuple[int, int]
     """Rows and columns of sub-images. One number stands for both."""
     mirror: bool
-    """Whether a shape matches its mirror image. By default, only in "contour" and "combined"."""
+    """Whether a shape matches its mirror image. Each method has its own default."""
 
     def __init__(
         self,
@@ -72,7 +92,7 @@ class ShapeParameters:
         vars(self).update(
             method=method,
             division=PifsParameters(division=division).division,
-            mirror=method in ("contour", "combined") if mirror is None else flag("mirror", mirror),
+            mirror=_NEEDS[method].mirror if mirror is None else flag("mirror", mirror),
         )
         if max(self.division) > MAX_DIVISION:
             raise ParameterError(
@@ -92,7 +112,7 @@ class ShapeParameters:
     @property
     def ties(self) -> Ties:
         """Which orientations the base holds."""
-        return contour.NEARLY_CORRECT if self.method == "combined" else CORRECT
+        return _NEEDS[self.method].ties
 
     @cached_property
     def partition(self) -> Partition:
@@ -101,8 +121,7 @@ class ShapeParameters:
         return Partition(Partition((SIDE, SIDE), parameters).canvas, parameters)
 
 
-def _unused() -> Any:
-    return np.empty(0, np.uint8)
+_unused: Callable[[], Any] = partial(np.empty, 0, np.uint8)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -128,19 +147,14 @@ class Description:
 def layout(parameters: ShapeParameters) -> dict[str, tuple[type, tuple[int, ...]]]:
     """The parts of a description that a method uses, with the type and shape of one view."""
     (rows, columns), (down, across) = parameters.partition.shape, parameters.partition.grid
-    if parameters.has_code:
-        return {
-            "silhouettes": (np.uint8, (rows, columns // 8)),
-            "codes": (np.uint8, (down * across, 3)),
-        }
-    ours: dict[str, tuple[type, tuple[int, ...]]] = {}
-    if parameters.method != "contour":
-        ours["thumbnails"] = np.uint8, (down, across)
-    if parameters.method != "silhouette":
-        ours["contour"] = np.int8, (contour.CONTOUR_POINTS, contour.CONTOUR_NUMBERS)
-    if parameters.method == "combined":
-        ours["hull"] = np.int8, (contour.HULL_POINTS, contour.HULL_NUMBERS)
-    return ours
+    every: dict[str, tuple[type, tuple[int, ...]]] = {
+        "silhouettes": (np.uint8, (rows, columns // 8)),
+        "codes": (np.uint8, (down * across, 3)),
+        "thumbnails": (np.uint8, (down, across)),
+        "contour": (np.int8, (contour.CONTOUR_POINTS, contour.CONTOUR_NUMBERS)),
+        "hull": (np.int8, (contour.HULL_POINTS, contour.HULL_NUMBERS)),
+    }
+    return {part: every[part] for part in _NEEDS[parameters.method].parts}
 
 
 def check_visible(description: Description) -> Description:
@@ -176,7 +190,7 @@ class Matcher(Protocol):
 class ShapeTwin(Protocol):
     """What both twins offer. A mask is a checked, C-ordered bool array that is True somewhere."""
 
-    def binarise(self, picture: Picture, polarity: Polarity) -> Bools:
+    def binarise(self, picture: Greys, polarity: Polarity) -> Bools:
         """Step 1: True on the object of a grey picture (readings 17 and 40)."""
 
     def remove_specks(self, mask: Bools) -> Bools:
@@ -185,7 +199,7 @@ class ShapeTwin(Protocol):
     def correct_orientations(self, mask: Bools, ties: Ties = CORRECT) -> list[Orientation]:
         """Step 2: definition 13, in the order of reading 42."""
 
-    def normalise(self, mask: Bools, turn: Orientation, size: Shape) -> Bools:
+    def normalise(self, mask: Bools, turn: Orientation, size: tuple[int, int]) -> Bools:
         """Steps 3 and 4: the turned object on a grid of `size`, whose sides are multiples of 8."""
 
     def encode_shape(self, normalised: Bools, parameters: ShapeParameters) -> Pifs:

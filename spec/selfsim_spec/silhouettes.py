@@ -14,7 +14,7 @@ from selfsim_spec.arrays import Bools
 from selfsim_spec.errors import ImageError, LimitError
 from selfsim_spec.images import grey_image
 
-Picture: TypeAlias = NDArray[Any]
+Greys: TypeAlias = NDArray[Any]
 """A 2-D array of finite real pixels, in C order and native byte order."""
 
 Polarity: TypeAlias = Literal["auto", "light", "dark"]
@@ -39,11 +39,11 @@ COVERAGE_SLACK = 1e-7
 """A cell of the normalised shape that is half covered, to within this, is part of the object."""
 
 
-def checked_picture(image: ArrayLike) -> Picture:
+def checked_picture(image: ArrayLike) -> Greys:
     """Check a 2-D array of bool, integer or float pixels. Small integer types are not copied."""
     plain = type(image) is np.ndarray and image.ndim == 2 and image.size > 0
     if plain and np.asarray(image).dtype in (np.bool_, np.uint8, np.uint16):
-        picture: Picture = np.require(image, requirements=["C", "A"])
+        picture: Greys = np.require(image, requirements=["C", "A"])
     else:
         picture = grey_image(image).pixels
         if np.asarray(image).dtype == np.bool_:
@@ -78,22 +78,12 @@ def vanished_shape() -> ImageError:
     )
 
 
-def object_is_light(light_share_of_border: float, light_corners: int) -> bool:
-    """Reading 17: the object is on the other side of the threshold from most of the border."""
-    is_light = light_share_of_border < 1 / 2
-    is_even = 1 - CLEAR_MAJORITY < light_share_of_border < CLEAR_MAJORITY
-    if is_even or light_corners == (4 if is_light else 0):
-        raise ImageError(
-            f"The border is {light_share_of_border:.0%} light, with {light_corners} light corners, "
-            "so the object could be the light or the dark part. "
-            "State its polarity, 'light' or 'dark', or leave a margin around it."
-        )
-    return is_light
-
-
-def largest_speck(largest_part: int) -> int:
-    """Reading 41: a part of at most this many pixels is a speck."""
-    return min(largest_part // 20, 2 + largest_part // 100)
+def unclear_polarity(light_share_of_border: float, light_corners: int) -> ImageError:
+    return ImageError(
+        f"The border is {light_share_of_border:.0%} light, with {light_corners} light corners, "
+        "so the object could be the light or the dark part. "
+        "State its polarity, 'light' or 'dark', or leave a margin around it."
+    )
 
 
 @dataclass(frozen=True)

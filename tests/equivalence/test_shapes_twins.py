@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from selfsim import ImageError
 from selfsim_optimized import shapes as optimized
 from selfsim_reference import shapes as reference
-from selfsim_reference.shapes.rings import contour_ring, hull_ring
+from selfsim_reference.extensions.rings import contour_ring, hull_ring
 from selfsim_spec.contour import MOST_PARTS, NEARLY_CORRECT
 from selfsim_spec.shapes import DISTANCE_TOLERANCE, METHODS, PAPER_METHODS, ShapeParameters
 from selfsim_spec.silhouettes import CORRECT, POLARITIES, Ties, checked_picture

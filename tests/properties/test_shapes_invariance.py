@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from selfsim import ShapeRecognizer
 from selfsim.shapes import ShapeIndex, evaluate, shape_distance, shape_stages
 from selfsim_reference import shapes as reference
+from selfsim_reference.geometry import coverage
 from selfsim_spec.shapes import METHODS, PAPER_METHODS
 from tests.shapes_cases import OUTLINES, collection, disc, masks, shape
 
@@ -13,7 +14,7 @@ from tests.shapes_cases import OUTLINES, collection, disc, masks, shape
 @given(masks(12))
 def test_coverage_keeps_the_objects_area(mask):
     turn = reference.correct_orientations(mask)[0]
-    covered = reference.coverage(mask, turn, (5, 7))
+    covered = coverage(mask, turn, (5, 7))
     assert covered.mean() * turn.width * turn.height == pytest.approx(mask.sum())
     assert -1e-9 < covered.min() <= covered.max() < 1 + 1e-9
 

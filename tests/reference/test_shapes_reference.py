@@ -5,14 +5,15 @@ import math
 import numpy as np
 import pytest
 
-from selfsim import ImageError
+from selfsim import ImageError, ShapeRecognizer
 from selfsim.backends import shape_twin
 from selfsim.shapes import extract, shape_distance, shape_stages, sub_image_distances
 from selfsim_reference import shapes as reference
-from selfsim_reference.shapes import outline, rings
+from selfsim_reference.extensions import outline, rings
+from selfsim_reference.geometry import coverage
 from selfsim_spec.shapes import ShapeParameters, binary_code
 from selfsim_spec.silhouettes import Orientation
-from tests.shapes_cases import disc, from_text, shape
+from tests.shapes_cases import disc, drawing, from_text, shape
 
 FDG = ShapeParameters("fdg")
 
@@ -27,6 +28,16 @@ def corner_code(parameters=FDG):
     partition = parameters.partition
     corners = partition.ranges // partition.sub_shape * partition.sub_shape
     return np.column_stack([corners, np.zeros(len(corners), int)])
+
+
+def test_the_seven_steps_name_the_shape_that_the_toolkit_names():
+    names, parameters = ["ell", "comb", "kite"], ShapeParameters("fdg", 4)
+    stored = [drawing(name, 40) for name in names]
+    base = reference.make_base(stored, names, parameters)
+    queries = [drawing(name, 50, 70) for name in names[::-1]]
+    expected = ShapeRecognizer("fdg", 4).fit(stored, names).predict(queries).tolist()
+    assert [reference.fdg(query, base, parameters) for query in queries] == expected
+    assert expected == names[::-1]
 
 
 def test_reading_17_the_object_differs_from_the_border(twin):
@@ -100,7 +111,7 @@ def test_reading_15_cells_are_covered_by_area(twin):
     diamond = Orientation(1, 1, 0, 2, -1, 1)  # one pixel, turned by 45°
     pixel = np.ones((1, 1), bool)
     corner = [[0, 0.5], [0.5, 1]]
-    np.testing.assert_allclose(reference.coverage(pixel, diamond, (4, 4))[:2, :2], corner)
+    np.testing.assert_allclose(coverage(pixel, diamond, (4, 4))[:2, :2], corner)
     assert twin.normalise(pixel, diamond, (8, 8)).sum(axis=1).tolist() == [2, 4, 6, 8, 8, 6, 4, 2]
 
 

@@ -7,28 +7,29 @@ from selfsim_optimized.shapes.runs import as_bytes, find_runs, join_runs, split_
 from selfsim_spec.arrays import Bools, Floats, Ints
 from selfsim_spec.shapes import Bytes
 from selfsim_spec.silhouettes import (
+    CLEAR_MAJORITY,
     THRESHOLD_SLACK,
     TONE_CONTRAST,
     TONE_SIDE,
-    Picture,
+    Greys,
     Polarity,
     blank_picture,
-    largest_speck,
-    object_is_light,
+    unclear_polarity,
 )
 
 
-def binarise(picture: Picture, polarity: Polarity) -> Bools:
+def binarise(picture: Greys, polarity: Polarity) -> Bools:
     values, counts = _histogram(picture)
     if len(values) == 1:
         raise blank_picture()
     threshold = values[0 if len(values) == 2 else _otsu(values.astype(np.float64), counts)]
     rim = _rim(picture)
     if polarity == "auto":
-        corners = [picture[y, x] > threshold for y in (0, -1) for x in (0, -1)]
-        is_light = object_is_light(
-            np.count_nonzero(rim > threshold) / len(rim), corners.count(True)
-        )
+        corners = [picture[y, x] > threshold for y in (0, -1) for x in (0, -1)].count(True)
+        share = float(np.mean(rim > threshold))
+        is_light = share < 1 / 2
+        if 1 - CLEAR_MAJORITY < share < CLEAR_MAJORITY or corners == 4 * is_light:
+            raise unclear_polarity(share, corners)
     else:
         is_light = polarity == "light"
     mask: Bools = picture > threshold if is_light else picture <= threshold
@@ -45,7 +46,7 @@ def binarise(picture: Picture, polarity: Polarity) -> Bools:
     return mask
 
 
-def _histogram(picture: Picture) -> tuple[Picture, Ints]:
+def _histogram(picture: Greys) -> tuple[Greys, Ints]:
     """The distinct values in order, and how often each occurs."""
     if picture.dtype == np.uint8:
         low, high, at_low, at_high = _extremes(as_bytes(picture).ravel())
@@ -79,7 +80,7 @@ def _otsu(values: Floats, counts: Ints) -> int:
     return int(np.flatnonzero(merit >= (1 - THRESHOLD_SLACK) * merit.max())[0])
 
 
-def _rim(picture: Picture) -> Picture:
+def _rim(picture: Greys) -> Greys:
     if min(picture.shape) <= 2:
         return picture.ravel()
     return np.concatenate([picture[0], picture[-1], picture[1:-1, 0], picture[1:-1, -1]])
@@ -111,9 +112,6 @@ def remove_specks(mask: Bools) -> Bools:
     runs = find_runs(mask)
     xs, first, _ = without_specks(*join_runs([runs]))
     return mask if len(xs) == len(runs.xs) else _painted(xs, first, mask.shape[1])
-
-
-_largest_speck = inlined(largest_speck)
 
 
 @inlined
@@ -157,7 +155,7 @@ def without_specks(xs: Ints, first: Ints, starts: Ints) -> tuple[Ints, Ints, Int
     for shape in range(len(starts) - 1):
         own_xs, own_first = split_runs(xs, first, starts, shape)
         areas, largest = _part_areas(own_xs, own_first)
-        limit, begin, edge = _largest_speck(largest), kept, 0
+        limit, begin, edge = min(largest // 20, 2 + largest // 100), kept, 0
         for y in range(1, len(own_first)):
             while edge < own_first[y]:
                 if areas[edge // 2] > limit:

@@ -1,8 +1,9 @@
 """The steps put together, without unpacking anything between them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,21 +16,13 @@ from selfsim_optimized.shapes.rings import contour_rings, hull_rings
 from selfsim_optimized.shapes.runs import Runs, find_runs, join_runs
 from selfsim_optimized.shapes.search import encode_views
 from selfsim_runtime.threads import checkpoint
-from selfsim_spec.arrays import Bools, Floats
+from selfsim_spec.arrays import Bools, Floats, Ints
 from selfsim_spec.contour import HULL_SHARE, SILHOUETTE_SHARE
 from selfsim_spec.errors import ImageError
-from selfsim_spec.pifs import Pifs
-from selfsim_spec.shapes import Description, Matcher, ShapeParameters, binary_code, layout
+from selfsim_spec.pifs import Partition, Pifs
+from selfsim_spec.shapes import Description, Matcher, Method, ShapeParameters, binary_code, layout
 
 _BATCH = 16
-_MEASURES = {
-    "fdg": measures.fdg,
-    "neil-curtis": collage.neil_curtis,
-    "coefficients": features.coefficients,
-    "mmva": features.mmva,
-    "silhouette": features.silhouette,
-    "combined": features.silhouette,
-}
 
 
 def encode_shape(normalised: Bools, parameters: ShapeParameters) -> Pifs:
@@ -56,19 +49,69 @@ def _describe(shapes: list[Runs], parameters: ShapeParameters) -> list[Descripti
         parts["contour"] = contour_rings(*runs)[:, None]
     if "hull" in used:
         parts["hull"] = hull_rings(*runs)[:, None]
-    if parameters.method != "contour":
+    if "codes" in used or "thumbnails" in used:
         views, starts = oriented_views(*runs, limits(parameters.ties), *partition.shape)
         own = [views[start:stop] for start, stop in pairwise(starts.tolist())]
         if parameters.mirror:
             own, starts = [np.concatenate([some, some[:, ::-1]]) for some in own], 2 * starts
         views = np.concatenate(own)
-        if parameters.has_code:
+        if "codes" in used:
             parts["silhouettes"] = np.split(views, starts[1:-1])
             parts["codes"] = np.split(encode_views(views, *partition.sub_shape), starts[1:-1])
         else:
             counts = np.bitwise_count(views).reshape(-1, 16, 8, 16).sum(axis=2, dtype=np.uint8)
             parts["thumbnails"] = np.split(counts, starts[1:-1])
     return [Description(**{name: parts[name][i] for name in parts}) for i in range(len(shapes))]
+
+
+class _Base(NamedTuple):
+    stored: Description
+    """All the shapes' views, end to end."""
+    starts: Ints
+    """Where each shape's views start."""
+    parameters: ShapeParameters
+    n_jobs: int | None
+
+
+_Distances = Callable[[Description, int | None], Floats]
+"""A `Matcher` whose queries are joined into one description."""
+
+
+def _by_views(
+    prepare: Callable[[Description, Partition], measures.Measure], base: _Base
+) -> _Distances:
+    measure = prepare(base.stored, base.parameters.partition)
+    return lambda asked, k: measures.nearest_views(measure(asked), base.starts)
+
+
+def _contour(base: _Base) -> _Distances:
+    contours = RingBase(base.stored.contour, base.parameters.mirror, True, base.n_jobs)
+    return lambda asked, k: contours.distances(asked.contour)
+
+
+def _combined(base: _Base) -> _Distances:
+    contours = RingBase(base.stored.contour, base.parameters.mirror, True, base.n_jobs)
+    hulls = RingBase(base.stored.hull, base.parameters.mirror, False, base.n_jobs)
+    silhouettes = _by_views(features.silhouette, base)
+
+    def distances(asked: Description, k: int | None) -> Floats:
+        rest = HULL_SHARE * hulls.distances(asked.hull) + SILHOUETTE_SHARE * silhouettes(asked, k)
+        if k is None or rest.shape[1] < 256 + 16 * k:  # too few to gain by limits
+            return contours.distances(asked.contour) + rest
+        return contours.distances(asked.contour, contours.limits(asked.contour, rest, k)) + rest
+
+    return distances
+
+
+_METHODS: dict[Method, Callable[[_Base], _Distances]] = {
+    "fdg": partial(_by_views, measures.fdg),
+    "neil-curtis": partial(_by_views, collage.neil_curtis),
+    "coefficients": partial(_by_views, features.coefficients),
+    "mmva": partial(_by_views, features.mmva),
+    "silhouette": partial(_by_views, features.silhouette),
+    "contour": _contour,
+    "combined": _combined,
+}
 
 
 def matcher(
@@ -80,25 +123,7 @@ def matcher(
         parts = {name: [getattr(shape, name)[views] for shape in shapes] for name in used}
         return Description(**{name: np.concatenate(arrays) for name, arrays in parts.items()})
 
-    stored, method, mirror = joined(base, slice(None)), parameters.method, parameters.mirror
-    if "contour" in used:
-        contours = RingBase(stored.contour, mirror, True, n_jobs)
-    if "hull" in used:
-        hulls = RingBase(stored.hull, mirror, False, n_jobs)
-    if method != "contour":
-        measure = _MEASURES[method](stored, parameters.partition)
-        starts = np.cumsum([0] + [len(shape.codes) + len(shape.thumbnails) for shape in base])
-
-    def distances(queries: Sequence[Description], k: int | None = None) -> Floats:
-        asked = joined(queries, slice(1))
-        if method == "contour":
-            return contours.distances(asked.contour)
-        nearest = measures.nearest_views(measure(asked), starts)
-        if method != "combined":
-            return nearest
-        rest = HULL_SHARE * hulls.distances(asked.hull) + SILHOUETTE_SHARE * nearest
-        if k is None or len(base) < 256 + 16 * k:  # too few to gain by limits
-            return contours.distances(asked.contour) + rest
-        return contours.distances(asked.contour, contours.limits(asked.contour, rest, k)) + rest
-
-    return distances
+    starts = np.cumsum([0] + [len(shape.codes) + len(shape.thumbnails) for shape in base])
+    stored = _Base(joined(base, slice(None)), starts, parameters, n_jobs)
+    distances = _METHODS[parameters.method](stored)
+    return lambda queries, k=None: distances(joined(queries, slice(1)), k)

@@ -1,42 +1,42 @@
-"""The fractal dependence graph method and its rivals (Gdawiec & Domańska 2011, sections 5, 6).
+"""The fractal dependence graph method and its rivals (Gdawiec & Domańska 2011, sections 5 and 6).
 
-1. Binarise the image and extract the object: `extraction`.
-2. Find the correct orientations: `orientation`.
-3. Turn the object through one of them, and
-4. find its normalised PIFS with division: `normalisation` and `recognition`.
-5. Make the adjacency matrix of its dependence graph: `selfsim_reference.pifs`.
-6. Find the nearest matrix in the base: `measures`.
-7. Choose that matrix's shape: `recognition`.
+Read `selfsim_reference.pifs` first, and then these, in order:
 
-`outline` and `rings` are our own methods, which the paper only names as future work.
+1. `method`: the seven steps, as the one function `fdg`.
+2. `orientation`: which way the object is turned (definition 13).
+3. `extraction`: how a grey picture is binarised.
+4. `comparison`: the three methods that the paper compares its own with.
+
+A *reading* is what we chose where the paper is silent or can be read in two ways. The readings are
+numbered, and `docs/spec/shapes.md` lists them with their reasons. `protocol` only serves the
+toolkit, and our own methods are in `selfsim_reference.extensions`.
 """
 
-from selfsim_reference.shapes.extraction import binarise, remove_specks
-from selfsim_reference.shapes.measures import (
+from selfsim_reference.extensions.objects import remove_specks
+from selfsim_reference.shapes.comparison import (
     coefficients,
     divided_distance,
-    graph_distance,
     mapping_vector_histograms,
     neil_curtis,
-    thumbnail,
 )
-from selfsim_reference.shapes.normalisation import coverage, normalise
+from selfsim_reference.shapes.extraction import binarise
+from selfsim_reference.shapes.method import encode_shape, fdg, graph_distance, make_base, normalise
 from selfsim_reference.shapes.orientation import correct_orientations
-from selfsim_reference.shapes.recognition import describe, encode_shape, matcher
+from selfsim_reference.shapes.protocol import describe, matcher
 
 __all__ = [
     "binarise",
     "coefficients",
     "correct_orientations",
-    "coverage",
     "describe",
     "divided_distance",
     "encode_shape",
+    "fdg",
     "graph_distance",
+    "make_base",
     "mapping_vector_histograms",
     "matcher",
     "neil_curtis",
     "normalise",
     "remove_specks",
-    "thumbnail",
 ]

@@ -1,14 +1,13 @@
-"""Steps 2 and 3: the correct orientations of definition 13 (readings 16 and 42)."""
+"""Step 2: the correct orientations of definition 13 (readings 16 and 42)."""
 
 import math
 from itertools import pairwise
 
 import numpy as np
 
+from selfsim_reference.geometry import convex_hull
 from selfsim_spec.arrays import Bools, Ints
 from selfsim_spec.silhouettes import CORRECT, Orientation, Ties
-
-Point = tuple[int, int]
 
 
 def correct_orientations(mask: Bools, ties: Ties = CORRECT) -> list[Orientation]:
@@ -28,28 +27,6 @@ def correct_orientations(mask: Bools, ties: Ties = CORRECT) -> list[Orientation]
                 ranked.append((height > width, right > left, quarter))
         found += [turns[quarter] for _, _, quarter in sorted(ranked)]
     return found[: ties.most]
-
-
-def convex_hull(mask: Bools) -> Ints:
-    """The corners (x, y) of the smallest convex polygon around the object's pixels, in order."""
-    corners = set()
-    for row in np.flatnonzero(mask.any(axis=1)).tolist():
-        columns = np.flatnonzero(mask[row]).tolist()
-        corners |= {(x, y) for x in (columns[0], columns[-1] + 1) for y in (row, row + 1)}
-    return np.array(half_hull(sorted(corners)) + half_hull(sorted(corners, reverse=True)))
-
-
-def half_hull(points: list[Point]) -> list[Point]:
-    """Walk through sorted points, dropping each one at which the path does not turn right."""
-    path: list[Point] = []
-    for x, y in points:
-        while len(path) >= 2:
-            (x0, y0), (x1, y1) = path[-2:]
-            if (x1 - x0) * (y - y0) > (y1 - y0) * (x - x0):
-                break
-            path.pop()
-        path.append((x, y))
-    return path[:-1]
 
 
 def turned(hull: Ints, dx: int, dy: int) -> Orientation:

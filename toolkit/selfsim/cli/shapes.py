@@ -1,7 +1,8 @@
 """`selfsim shapes index`, `query` and `evaluate`."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -22,7 +23,6 @@ from selfsim_spec.shapes import (
     DEFAULT_DIVISION,
     DEFAULT_METHOD,
     PAPER_DIVISIONS,
-    PAPER_METHODS,
     Method,
     ShapeParameters,
 )
@@ -92,27 +92,17 @@ def index(
 ) -> None:
     """Describe a folder of labelled shapes, and save them for queries."""
     check_not_image(output)
-    refusals, chosen = _Refusals(), parse_division(division)
+    given = {"method": method, "division": parse_division(division), "mirror": mirror}
+    refusals = _Refusals()
+    asked: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if add:
         base = selfsim.shapes.ShapeIndex.load(output, backend=backend, n_jobs=jobs)
         held = base.parameters
-        asked = ShapeParameters(
-            method or held.method,
-            held.division if chosen is None else chosen,
-            held.mirror if mirror is None else mirror,
-        )
-        if asked != held:
+        if replace(held, **asked) != held:
             raise ParameterError(f"{output} was made with {held}. Leave out the other options.")
         base.rerank |= rerank
     else:
-        base = selfsim.shapes.ShapeIndex(
-            method or DEFAULT_METHOD,
-            DEFAULT_DIVISION if chosen is None else chosen,
-            mirror=mirror,
-            rerank=rerank,
-            backend=backend,
-            n_jobs=jobs,
-        )
+        base = selfsim.shapes.ShapeIndex(**asked, rerank=rerank, backend=backend, n_jobs=jobs)
     before = len(base)
     base.add(folder, polarity=polarity, on_error=refusals)
     if refusals.seen and len(base) and not add and output.is_file():
@@ -183,7 +173,7 @@ def evaluate(
         check_not_image(output)
     refusals, method = _Refusals(), method or DEFAULT_METHOD
     chosen = parse_division(division)
-    usual = PAPER_DIVISIONS if method in PAPER_METHODS else (DEFAULT_DIVISION,)
+    usual = PAPER_DIVISIONS if ShapeParameters(method).has_code else (DEFAULT_DIVISION,)
     results = [
         selfsim.shapes.evaluate(
             folder,

@@ -1,12 +1,9 @@
 """Describing many shapes, from arrays or files, on all cores."""
 
 import os
-import threading
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, Sized
-from contextlib import closing, nullcontext, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -68,7 +65,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Source:
+class Specimen:
     """One array or file that has shapes in it."""
 
     image: ShapeLike
@@ -76,7 +73,7 @@ class Source:
     label: Any = None
 
 
-def sources(shapes: Shapes, labels: Iterable[Any] | None = None, first: int = 0) -> list[Source]:
+def sources(shapes: Shapes, labels: Iterable[Any] | None = None, first: int = 0) -> list[Specimen]:
     """Pair shapes with labels. A file is named by its path, and an array by its number."""
     if isinstance(shapes, str | os.PathLike):
         shapes = find_images(shapes)
@@ -91,13 +88,14 @@ def sources(shapes: Shapes, labels: Iterable[Any] | None = None, first: int = 0)
             f"There are {len(images)} shapes and {len(given)} labels. "
             "Give at least one shape, and a label for each."
         )
-    return [
-        Source(image, str(image) if isinstance(image, str | os.PathLike) else f"shape {n}", label)
-        for n, (image, label) in enumerate(zip(images, given, strict=True), first)
-    ]
+    is_file = [isinstance(image, str | os.PathLike) for image in images]
+    names = [str(images[n]) if file else f"shape {first + n}" for n, file in enumerate(is_file)]
+    return list(map(Specimen, images, names, given))
 
 
-def labelled_sources(shapes: Shapes, labels: Iterable[Any] | None, first: int = 0) -> list[Source]:
+def labelled_sources(
+    shapes: Shapes, labels: Iterable[Any] | None, first: int = 0
+) -> list[Specimen]:
     """As `sources`, where a folder labels its own files."""
     if labels is not None:
         found = sources(shapes, labels, first)
@@ -130,10 +128,10 @@ class Describer:
     objects: bool = False
     """Whether each object of a picture is a shape."""
 
-    def entries(self, given: Sequence[Source], on_error: OnError = None) -> Iterator[Entry]:
+    def entries(self, given: Sequence[Specimen], on_error: OnError = None) -> Iterator[Entry]:
         """The entries in order. Only a few pictures are in memory at a time."""
         one_of("polarity", self.polarity, POLARITIES)
-        work = partial(self._batch, shape_twin(self.backend), threading.Lock())
+        work = partial(self._batch, shape_twin(self.backend))
         size = min(16, 1 + len(given) // 32)
         batches = [given[start : start + size] for start in range(0, len(given), size)]
         done = stream_threads(work, batches, self.n_jobs)
@@ -146,29 +144,21 @@ class Describer:
                 else:
                     on_error(result)
 
-    def _batch(
-        self, twin: ShapeTwin, turn: threading.Lock, batch: Sequence[Source]
-    ) -> list[Entry | SelfsimError]:
-        """Small pictures are read mostly by Python, where two threads only hinder each other.
-
-        So threads take turns at that, and one reads while the others describe.
-        """
+    def _batch(self, twin: ShapeTwin, batch: Sequence[Specimen]) -> list[Entry | SelfsimError]:
         refused: list[tuple[int, SelfsimError]] = []
         found: list[tuple[str, Any, StoredMask | None]] = []
 
         def refuse(error: SelfsimError) -> None:
             refused.append((len(found), error.with_traceback(None)))
 
-        def masks() -> Generator[Bools, None, None]:
-            with turn if _is_small(batch[0].image) else nullcontext():
-                for source in batch:
-                    for name, mask in self._masks(source, refuse):
-                        stored = StoredMask.of(mask) if self.keep_masks else None
-                        found.append((name, source.label, stored))
-                        yield mask
+        def masks() -> Iterator[Bools]:
+            for source in batch:
+                for name, mask in self._masks(source, refuse):
+                    stored = StoredMask.of(mask) if self.keep_masks else None
+                    found.append((name, source.label, stored))
+                    yield mask
 
-        with closing(masks()) as stream:
-            described = twin.describe(stream, self.parameters)
+        described = twin.describe(masks(), self.parameters)
         results: list[Entry | SelfsimError] = []
         for (name, label, stored), description in zip(found, described, strict=True):
             try:
@@ -179,7 +169,7 @@ class Describer:
             results.insert(position, refusal)
         return results
 
-    def _masks(self, source: Source, refuse: Teller) -> Iterator[tuple[str, Bools]]:
+    def _masks(self, source: Specimen, refuse: Teller) -> Iterator[tuple[str, Bools]]:
         for name, picture in self._pictures(source, refuse):
             checkpoint()
             try:
@@ -192,7 +182,7 @@ class Describer:
             except SelfsimError as error:
                 refuse(named(name, error))
 
-    def _pictures(self, source: Source, refuse: Teller) -> Iterator[tuple[str, ArrayLike]]:
+    def _pictures(self, source: Specimen, refuse: Teller) -> Iterator[tuple[str, ArrayLike]]:
         if not isinstance(source.image, str | os.PathLike):
             yield source.name, source.image
             return
@@ -206,10 +196,3 @@ class Describer:
                         refuse(error)
         except SelfsimError as error:
             refuse(error)
-
-
-def _is_small(image: ShapeLike) -> bool:
-    if isinstance(image, str | os.PathLike):
-        with suppress(OSError):
-            return Path(image).stat().st_size < 16_000
-    return isinstance(image, np.ndarray) and image.size < 1_000_000

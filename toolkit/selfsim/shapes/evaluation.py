@@ -153,6 +153,14 @@ def _hits(first: Callable[[int], tuple[Floats, Ints]], classes: Ints, rows: slic
     return int(np.sum((classes[ranked] == own) & (np.arange(ranked.shape[1]) < allowed)))
 
 
+def scores(distances: Floats, classes: Ints) -> tuple[float, float]:
+    """The leave-one-out error and the bullseye score, in per cent, from all pairs' distances."""
+    _, classes, sizes = np.unique(classes, return_inverse=True, return_counts=True)
+    others = np.where(np.eye(len(classes)), np.inf, distances).argmin(axis=1)
+    hits = _hits(partial(nearest, distances), classes, slice(None))
+    return 100 * float(np.mean(classes[others] != classes)), 100 * hits / int(sizes @ sizes)
+
+
 def _reranked_hits(listings: Sequence[_Listing], classes: Ints) -> int:
     size = neighbourhood_size(classes.tolist())
     reranker = Reranker(np.concatenate([listing.positions[:, :size] for listing in listings]))

@@ -12,13 +12,7 @@ from selfsim.files.writing import StrPath
 from selfsim_spec.arrays import Bools
 from selfsim_spec.checks import one_of
 from selfsim_spec.errors import ImageError, LimitError, SelfsimError
-from selfsim_spec.silhouettes import (
-    POLARITIES,
-    Polarity,
-    checked_mask,
-    checked_picture,
-    largest_speck,
-)
+from selfsim_spec.silhouettes import POLARITIES, Polarity, checked_mask, checked_picture
 
 ShapeLike: TypeAlias = ArrayLike | StrPath
 """A mask, a grey picture or the path of an image file."""
@@ -87,6 +81,8 @@ def split_objects(
     Parts that touch are one object, and so is whatever lies in an object's holes.
     """
     from scipy import ndimage
+
+    from selfsim_reference.extensions.objects import largest_speck
 
     if isinstance(image, str | os.PathLike):
         with ImageFile(image) as file:

@@ -60,14 +60,9 @@ class ShapeRecognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.n_jobs = n_jobs
 
     def fit(self, X: Shapes, y: ArrayLike) -> Self:
-        index = ShapeIndex(
-            self.method,
-            self.division,
-            mirror=self.mirror,
-            rerank=self.rerank,
-            backend=self.backend,
-            n_jobs=self.n_jobs,
-        )
+        options = self.get_params()
+        del options["polarity"]
+        index = ShapeIndex(**options)
         try:
             labels = column_or_1d(y, warn=True).copy()
             check_classification_targets(np.tile(labels, 3))  # one shape a class is no mistake

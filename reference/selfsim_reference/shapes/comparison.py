@@ -1,6 +1,8 @@
-"""What each method takes from a normalised shape or its code, and how it compares two of them.
+"""The three methods that the paper compares FDG with. They replace its steps 5 and 6.
 
-The paper only cites its three comparison methods, so ours are reconstructions (reading 18).
+The paper only cites them, so ours are reconstructions (reading 18). Neil–Curtis applies a stored
+code to the query. The coefficient method and MMVA take features from each sub-image's code, and
+compare them by `divided_distance`.
 """
 
 import math
@@ -8,14 +10,9 @@ import math
 import numpy as np
 
 from selfsim_reference.pifs import apply, euclidean, normalised, sum_over_sub_images
-from selfsim_spec.arrays import Bools, Floats, Ints
+from selfsim_spec.arrays import Bools, Floats
 from selfsim_spec.pifs import Pifs
 from selfsim_spec.shapes import MMVA_BINS, RANGE_SIZE
-
-
-def graph_distance(first: Bools, second: Bools) -> float:
-    """Eq. 23: the Frobenius norm of G − H. An entry's square is 1 where the matrices differ."""
-    return math.sqrt(np.count_nonzero(first != second))
 
 
 def neil_curtis(query: Bools, code: Pifs) -> float:
@@ -50,11 +47,4 @@ def mapping_vector_histograms(code: Pifs) -> Floats:
             length = math.isqrt(MMVA_BINS**2 * (x**2 + y**2) // longest_squared)
             angle = int(MMVA_BINS * (math.atan2(y, x) % math.tau) / math.tau)
             counts[sub_image, code.mappings[i], min(length, MMVA_BINS - 1), angle] += 1
-    return counts
-
-
-def thumbnail(silhouette: Bools) -> Ints:
-    """Our plain baseline: the normalised shape at 16×16, as the object's pixels in each range."""
-    rows, columns = (side // RANGE_SIZE for side in silhouette.shape)
-    counts: Ints = silhouette.reshape(rows, RANGE_SIZE, columns, RANGE_SIZE).sum(axis=(1, 3))
     return counts

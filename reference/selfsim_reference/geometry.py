@@ -1,20 +1,26 @@
-"""The first half of step 4: stretch the turned object's box over a fixed grid (reading 15)."""
+"""The geometry of a mask, whose pixels are unit squares. None of it is particular to the papers.
+
+A point is (x, y), with y pointing down. "Clockwise" is as the picture is shown.
+"""
 
 import numpy as np
+from scipy.spatial import ConvexHull
 
 from selfsim_spec.arrays import Bools, Floats, Ints
-from selfsim_spec.silhouettes import COVERAGE_SLACK, Orientation
+from selfsim_spec.silhouettes import Orientation
 
 
-def normalise(mask: Bools, turn: Orientation, size: tuple[int, int]) -> Bools:
-    """The cells of a grid over the turned box that the object covers at least half of."""
-    return coverage(mask, turn, size) >= 1 / 2 - COVERAGE_SLACK
+def border(shape: tuple[int, ...]) -> Bools:
+    """True on the outermost pixels."""
+    is_outermost = np.ones(shape, dtype=bool)
+    is_outermost[1:-1, 1:-1] = False
+    return is_outermost
 
 
 def boundary(mask: Bools) -> Ints:
     """Each side between the object and the background, as its start and end (x, y).
 
-    The sides run clockwise around the object, as the picture is shown: it lies on their right.
+    The sides run clockwise around the object: it lies on their right.
     """
     padded = np.pad(mask, 1)
     neighbours_and_sides = [
@@ -29,6 +35,13 @@ def boundary(mask: Bools) -> Ints:
             for neighbour, side in neighbours_and_sides
         ]
     )
+
+
+def convex_hull(mask: Bools) -> Ints:
+    """The corners of the smallest convex polygon around the object, clockwise from the leftmost."""
+    corners = np.unique(boundary(mask)[:, 0], axis=0)
+    hull = ConvexHull(corners).vertices
+    return np.asarray(corners[np.roll(hull, -hull.argmin())])
 
 
 def coverage(mask: Bools, turn: Orientation, size: tuple[int, int]) -> Floats:

@@ -6,8 +6,8 @@ halves. Those midpoint displacements, at every point and at dyadic scales, descr
 
 import numpy as np
 
-from selfsim_reference.shapes.orientation import convex_hull
-from selfsim_reference.shapes.outline import Curve, contour_points, resample
+from selfsim_reference.extensions.outline import Curve, contour_points, resample
+from selfsim_reference.geometry import convex_hull
 from selfsim_spec import contour as spec
 from selfsim_spec.arrays import Bools, Floats
 from selfsim_spec.contour import Ring

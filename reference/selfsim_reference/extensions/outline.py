@@ -5,8 +5,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import binary_fill_holes
 
-from selfsim_reference.shapes.normalisation import boundary
+from selfsim_reference.geometry import boundary
 from selfsim_spec.arrays import Bools
 from selfsim_spec.contour import CONTOUR_POINTS, FINE, MOST_PARTS, TOUR_CORNERS
 
@@ -23,9 +24,9 @@ def contour_points(mask: Bools) -> Curve:
     return resample(smooth(smooth(resample(tour, FINE * CONTOUR_POINTS))), CONTOUR_POINTS)
 
 
-def loops(mask: Bools) -> list[Curve]:
-    """The sides of the boundary, linked into loops of pixel corners. Parts come in raster order."""
-    sides = (boundary(mask) @ (1, 1j)).tolist()
+def outer_loops(mask: Bools) -> list[Curve]:
+    """The pixel corners around each part, in raster order. Holes and what lies in them are lost."""
+    sides = (boundary(binary_fill_holes(mask)) @ (1, 1j)).tolist()
     unused = defaultdict(set)
     for start, end in sides:
         unused[start].add(end)
@@ -41,19 +42,6 @@ def loops(mask: Bools) -> list[Curve]:
         if loop:
             found.append(np.array(loop))
     return found
-
-
-def outer_loops(mask: Bools) -> list[Curve]:
-    """The outlines of the object's parts, without holes and whatever lies in them."""
-    clockwise = [z for z in loops(mask) if np.sum((z.conj() * np.roll(z, -1)).imag) > 0]
-    return [z for z in clockwise if sum(encloses(other, z[0]) for other in clockwise) == 1]
-
-
-def encloses(loop: Curve, corner: complex) -> bool:
-    """Whether the pixel with this top left corner is inside: a ray from it crosses oddly often."""
-    middles = (loop + np.roll(loop, -1)) / 2
-    crossings = (middles.imag == corner.imag + 1 / 2) & (middles.real <= corner.real)
-    return bool(np.count_nonzero(crossings) % 2)
 
 
 def joined(outlines: list[Curve]) -> Curve:
