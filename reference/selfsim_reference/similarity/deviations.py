@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from selfsim_reference.similarity.blocks import BLOCK, is_flat
+from selfsim_reference.rounding import BLOCK, quotient
 from selfsim_spec.arrays import Floats
 
 
-def fit_absolute(R: Floats, D: Floats, noise: float = 0.0) -> tuple[Floats, Floats]:
+def fit_absolute(R: Floats, D: Floats) -> tuple[Floats, Floats]:
     """The a and b that minimise g(a, b) = ‖a·D + b − R‖ itself (eqs. 3 and 5).
 
     For a given a, the best b is the median of R − a·D. What is left is a convex function of a,
@@ -15,8 +15,7 @@ def fit_absolute(R: Floats, D: Floats, noise: float = 0.0) -> tuple[Floats, Floa
     r, d = R.ravel(), D.reshape(*D.shape[:-2], R.size)
     d = d - np.median(d, axis=-1, keepdims=True)
     # Beyond ±reach, a·D alone is so large that the fit is worse than with a = 0.
-    spread_r, spread_d = np.abs(r - r.mean()).mean(), np.abs(d).mean(axis=-1)
-    reach = np.divide(2 * spread_r, spread_d, out=np.zeros_like(spread_d), where=~is_flat(D, noise))
+    reach = quotient(2 * np.abs(r - r.mean()).mean(), np.abs(d).mean(axis=-1))
     low, high = -reach, reach
     side_of_median = np.repeat([-1, 1], R.size // 2)
     for _ in range(56):

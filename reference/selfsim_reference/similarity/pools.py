@@ -1,78 +1,84 @@
 """Which domains a range may see (section 5). The five algorithms differ in nothing else.
 
-A pool is an ascending list of domain numbers; domains are numbered from 0 in raster order.
+A range's *pool* is an ascending list of domain numbers, counted from 0 in raster order.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from selfsim_reference.similarity.blocks import BLOCK, for_all, is_flat, unit_pixels, windows
+from selfsim_reference.batches import Blocks, batches
+from selfsim_reference.rounding import BLOCK, centred, quotient, root_mean_square, stretched
+from selfsim_reference.similarity.blocks import range_block, range_corner, shrink, squares
 from selfsim_spec.arrays import Bools, Floats, Ints
-from selfsim_spec.images import GreyImage
-from selfsim_spec.similarity import ALGORITHMS, Bounds, Statistics, Thresholds, Variant
+from selfsim_spec.similarity import ALGORITHMS, Bounds, SimilarityParameters, Variant
 
 
-def skewness(blocks: Floats, noise: float) -> Floats:
+def skewness(blocks: Floats, noise: float = 0.0) -> Floats:
     """The population skewness of each block, and 0 for a flat one (reading 6)."""
-    centred = blocks - blocks.mean(axis=BLOCK, keepdims=True)
-    third, cubed = (centred**2 * centred).mean(axis=BLOCK), (centred**2).mean(axis=BLOCK) ** 1.5
-    varies = ~is_flat(blocks, noise)
-    return np.asarray(np.divide(third, cubed, out=np.zeros_like(third), where=varies))
+    z = centred(stretched(blocks))
+    skew = quotient((z * z * z).mean(BLOCK), (z * z).mean(BLOCK) ** 1.5)
+    return np.where(np.ptp(blocks, axis=BLOCK) <= noise, 0.0, skew)
 
 
-def statistics(pixels: Floats, side: int, noise: float) -> Statistics:
-    """m, d and b of section 5.2 (not the b of the fit), for the block at every position."""
-    blocks = windows(pixels, side)
-    return Statistics(
-        mean=for_all(lambda some: some.mean(axis=BLOCK), blocks),
-        deviation=for_all(lambda some: some.std(axis=BLOCK), blocks),
-        skewness=for_all(lambda some: skewness(some, noise), blocks),
-    )
-
-
-def block_statistics(image: GreyImage, side: int) -> Statistics:
-    """`statistics` in the image's own grey units."""
-    mean, deviation, skew = statistics(unit_pixels(image), side, image.noise / image.unit)
-    return Statistics(mean * image.unit + image.low, deviation * image.unit, skew)
+def statistics(blocks: Blocks, noise: float = 0.0) -> Floats:
+    """Three rows, with each block's mean m, deviation d and skewness b (section 5.2)."""
+    found = [
+        (shrink(some, 1).ravel(), root_mean_square(centred(some)), skewness(some, noise))
+        for some in batches(blocks)
+    ]
+    return np.concatenate(found, axis=1)
 
 
 def initial_classification(
-    ranges: Statistics, corner: tuple[int, int], domains: Statistics, bounds: Bounds
+    R: Floats, of_domains: Floats, bounds: Bounds, noise: float = 0.0
 ) -> Bools:
-    """Whether each domain belongs to D_Rj, for the range at this corner (eq. 11)."""
-    return np.ravel(
-        (np.abs(ranges.mean[corner] - domains.mean) < bounds.mean)
-        & (np.abs(ranges.deviation[corner] - domains.deviation) < bounds.deviation)
-        & (np.abs(ranges.skewness[corner] - domains.skewness) < bounds.skewness)
-    )
+    """Whether each domain's statistics are near those of the range (eq. 11)."""
+    (mR, dR, bR), (mD, dD, bD) = statistics(R[None], noise), of_domains
+    mMax, dMax, bMax = bounds
+    return np.asarray((abs(mR - mD) < mMax) & (abs(dR - dD) < dMax) & (abs(bR - bD) < bMax))
 
 
-def accepted_domains(
-    pixels: Floats,
-    corners: list[tuple[int, int]],
-    range_side: int,
-    domain_side: int,
-    limits: Thresholds,
-) -> Iterator[Bools]:
-    """`initial_classification` for the range at each corner. Without bounds, all are accepted."""
-    if limits.bounds is None:
-        return (np.ones((len(pixels) - domain_side + 1) ** 2, bool) for _ in corners)
-    ranges = statistics(pixels, range_side, limits.flat)
-    domains = statistics(pixels, domain_side, limits.flat)
-    return (initial_classification(ranges, corner, domains, limits.bounds) for corner in corners)
+def shift(pool: Ints, stride: int) -> Ints:
+    """Every so-manieth entry of a list of domains, from the first (section 5.1, reading 5)."""
+    return pool[::stride]
 
 
 def variant_pool(variant: Variant, stride: int, accepted: Bools) -> Ints:
-    """The pool of each algorithm, given which domains eq. 11 accepts (readings 5 and 6)."""
+    """The pool of each algorithm, given which domains eq. 11 accepts.
+
+    PFAMS shifts and PFAIC classifies. PFAMSC does both in that order, and PFACMS in the other.
+    """
     pool = np.arange(len(accepted))
     for step in ALGORITHMS[variant].steps:
-        pool = pool[::stride] if step == "shift" else pool[accepted[pool]]
+        pool = shift(pool, stride) if step == "shift" else pool[accepted[pool]]
     return pool
 
 
 def without_overlap(pool: Ints, places: int, corner: tuple[int, int], side: int) -> Ints:
     """The pool, less the domains that share a pixel with a range of their own side (reading 7)."""
     rows, columns = np.divmod(pool, places)
-    overlaps = (np.abs(rows - corner[0]) < side) & (np.abs(columns - corner[1]) < side)
+    overlaps = (abs(rows - corner[0]) < side) & (abs(columns - corner[1]) < side)
     return np.compress(~overlaps, pool)
+
+
+def pools(
+    image: Floats,
+    i: int,
+    j: int,
+    options: SimilarityParameters,
+    ks: Iterable[int],
+    noise: float = 0.0,
+) -> Iterator[Ints]:
+    """The pool of each range k of level i, among the domains of level j."""
+    side = len(image) // 2**j
+    domains, places = squares(image, side), len(image) - side + 1
+    accepted = np.ones(len(domains), bool)
+    if options.bounds:
+        bounds, of_domains = Bounds(*options.bounds), statistics(domains, noise)
+    for k in ks:
+        if options.bounds:
+            accepted = initial_classification(range_block(image, i, k), of_domains, bounds, noise)
+        pool = variant_pool(options.variant, options.stride, accepted)
+        corner = range_corner(len(image), i, k)
+        yield without_overlap(pool, places, corner, side) if i == j else pool
