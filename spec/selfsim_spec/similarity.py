@@ -298,6 +298,11 @@ class SimilarityTwin(Protocol):
     ) -> dict[Level, Matches]:
         """Every level's matches, in the paper's order (eqs. 7 to 10)."""
 
+    def search_level(
+        self, image: GreyImage, parameters: SimilarityParameters, level: Level
+    ) -> Matches:
+        """The matches of one level, whatever Nmin and Nmax are."""
+
     def tile_features(
         self,
         pixels: NDArray[Any],

@@ -35,11 +35,11 @@ def test_every_pair_beats_the_bound_for_its_own_error(data, size, max_contrast):
     grey = grey_image(data.draw(images(st.just((2 * size, (4 + LANES) * size)))))
     image, noise = (grey.pixels - grey.low) / grey.unit, grey.noise / grey.unit
     corners = np.array([(0, column) for column in range(LANES)])
-    g = transformed_domains(image, corners, size, 4)
+    g = transformed_domains(image, corners, size, 4, noise)
     errors = np.empty((4, LANES))
     for k in range(4):
         h = block(image, (0, k * size), size).ravel()
-        a7, a8 = fit(g, h, max_contrast, noise)
+        a7, a8 = fit(g, h, max_contrast)
         errors[k] = np.linalg.norm(a7[:, None] * g + a8[:, None] - h, axis=1).reshape(-1, 4).min(1)
 
     ranges = pools.range_blocks(image[None], size, 4, noise)

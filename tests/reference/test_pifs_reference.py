@@ -35,8 +35,8 @@ def test_the_fit_is_eqs_10_and_11_as_printed():
 
 
 def test_a_flat_domain_gives_the_mean():
-    g = np.array([[0.3, 0.1 + 0.2, 0.3, 0.3]])
-    np.testing.assert_array_equal(pifs.fit(g, np.array([1.0, 2, 3, 6]), 0.99, 1e-15), [[0], [3]])
+    g = np.full((1, 4), 0.1)
+    np.testing.assert_array_equal(pifs.fit(g, np.array([1.0, 2, 3, 6]), 0.99), [[0], [3]])
 
 
 def test_contrast_is_clamped_before_brightness_is_found():

@@ -11,6 +11,7 @@ from selfsim.backends import similarity_twin
 from selfsim.similarity import domain_pool, similarity_test
 from selfsim.testing.strategies import pattern, square_images
 from selfsim_reference.similarity.blocks import prepare_domains, shrink
+from selfsim_reference.similarity.features import E_ijk, pseudo_fractal
 from selfsim_spec.images import grey_image
 from selfsim_spec.similarity import SimilarityParameters
 
@@ -98,6 +99,17 @@ def test_a_whole_image_by_hand(backend):
     assert dict(similarity_features(QUARTERS, backend=backend)) == pytest.approx(
         {(1, 1): 1 / 4, (1, 0): 2 / 11}
     )
+
+
+def test_e_ijk_takes_plain_arrays_in_grey_levels():
+    R, domains = np.array([[0, 0], [0, 4]]), np.array([[[2, 2], [2, 2]], [[1, 1], [3, 3]]])
+    assert [E_ijk(R, domains), E_ijk(R, domains, 1.5), E_ijk(R, domains[:0])] == [1, 1.5, 1.5]
+
+
+def test_the_plain_loop_gives_the_features(backend):
+    image, options = pattern("noise", (8, 8)), {"variant": "pfams", "stage": 3}
+    expected = dict(similarity_features(image, **options, backend=backend))
+    assert pseudo_fractal(image, SimilarityParameters(**options)) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("scale", [1, 1 / 255, 0.1])
@@ -192,4 +204,6 @@ def test_domain_preparation_equals_shrinking_each_domain(image, i, data):
     top, left = (data.draw(st.integers(0, 16 - (16 >> j))) for _ in "yx")
     domain = image[top:, left:][: 16 >> j, : 16 >> j] * 1.0
     prepared = prepare_domains(image * 1.0, i, j)
-    np.testing.assert_array_equal(prepared[top, left], shrink(domain, 16 >> i))
+    np.testing.assert_array_equal(
+        np.asarray(prepared)[top * (17 - (16 >> j)) + left], shrink(domain, 16 >> i)
+    )

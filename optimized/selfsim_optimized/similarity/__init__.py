@@ -5,7 +5,7 @@ large ones and `tiles` for the rest. A route only discards domains that provably
 `fitting` judges the others in float64, and `best` applies the spec's rules to them.
 """
 
-from selfsim_optimized.similarity.features import search, search_stages, tile_features
+from selfsim_optimized.similarity.features import search, search_level, search_stages, tile_features
 from selfsim_optimized.similarity.steps import (
     block_statistics,
     domain_pool,
@@ -20,6 +20,7 @@ __all__ = [
     "error_map",
     "norm",
     "search",
+    "search_level",
     "search_stages",
     "similarity_test",
     "tile_features",

@@ -114,10 +114,10 @@ def _tasks(setting: Setting, levels: list[Level], threads: int) -> list[tuple[Le
 
 
 def _search(
-    setting: Setting, passes: Sequence[Pass], n_jobs: int | None
+    setting: Setting, passes: Sequence[Pass], n_jobs: int | None, only: Level | None = None
 ) -> list[dict[Level, Matches]]:
     """The matches after each pass. A pass adds its entries to the pools of those before it."""
-    levels = setting.parameters.levels(setting.side)
+    levels = [only] if only else setting.parameters.levels(setting.side)
     results = {level: setting.results(level, len(passes)) for level in levels}
 
     def run_task(item: tuple[Level, Task]) -> None:
@@ -141,6 +141,11 @@ def search(
     image: GreyImage, parameters: SimilarityParameters, n_jobs: int | None = None
 ) -> dict[Level, Matches]:
     return _search(Setting(image, parameters), [Pass(0, parameters.stride)], n_jobs)[0]
+
+
+def search_level(image: GreyImage, parameters: SimilarityParameters, level: Level) -> Matches:
+    passes = [Pass(0, parameters.stride)]
+    return _search(Setting(image, parameters), passes, None, only=level)[0][level]
 
 
 def tile_features(

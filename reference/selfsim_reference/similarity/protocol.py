@@ -49,7 +49,9 @@ def _pools(
 ) -> Iterator[Ints]:
     if (bounds := thresholds(image, parameters, 1.0).bounds) is not None:
         mean, deviation, skewness = (max(bound, 0.0) for bound in bounds)
-        parameters = replace(parameters, bounds=(mean * image.unit, deviation * image.unit, skewness))
+        parameters = replace(
+            parameters, bounds=(mean * image.unit, deviation * image.unit, skewness)
+        )
     return pools(image.pixels - image.low, *level, parameters, ks, image.noise)
 
 

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from selfsim import pifs, similarity
 from selfsim.backends import Backend, ifs_twin, pifs_twin, shape_twin, similarity_twin
 from selfsim.similarity.units import in_units
-from selfsim_reference.similarity.features import search_level
 from selfsim_spec.arrays import Bools, Floats, Ints
 from selfsim_spec.checks import whole_number
 from selfsim_spec.conformance.messages import PIXEL_TYPES, defaults
@@ -67,16 +66,14 @@ class _Similarity(_OnBackend):
         return np.flatnonzero(seen)
 
     def _matches(self, image: Pixels, i: int, j: int, **options: Any) -> Matches:
-        # The shortest run of levels that holds (i, j). The oracle is spared the others.
+        # The shortest run of levels that holds (i, j).
         parameters = SimilarityParameters(min(i, whole_number("j", j, 0, i) + 1), i, **options)
         grey = square_image(image)
         unit = similarity.grey_unit(grey.pixels, parameters.invariant)
         parameters = parameters.in_grey_levels(unit)
-        if self.backend == "reference" and (i, j) in parameters.levels(len(image)):
-            found = {(i, j): search_level(grey, parameters, (i, j))}
-        else:
-            found = similarity_twin(self.backend).search(grey, parameters, None)
-        return in_units(found, unit)[i, j]
+        parameters.levels(len(image))  # refuses a level that the image does not have
+        found = similarity_twin(self.backend).search_level(grey, parameters, (i, j))
+        return in_units({(i, j): found}, unit)[i, j]
 
     def winners(self, image: Pixels, i: int, j: int, **options: Any) -> Ints:
         found = self._matches(image, i, j, **options)

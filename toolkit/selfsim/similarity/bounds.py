@@ -7,7 +7,7 @@ that keep a good one, and takes the bounds that accept the fewest.
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -76,9 +76,21 @@ def choose_bounds(
 
     The other options are those of `similarity_features`.
     """
+    return bounds_for(images, SimilarityParameters.among(locals()), keep, backend, n_jobs, samples)
+
+
+def bounds_for(
+    images: Iterable[ArrayLike],
+    parameters: SimilarityParameters,
+    keep: float,
+    backend: Backend,
+    n_jobs: int | None,
+    samples: int = 2000,
+) -> ChosenBounds:
+    """`choose_bounds` for these parameters, whose variant plays no part."""
     if real_number("keep", keep, positive=True) > 1:
         raise ParameterError(f"keep is a share, so it must be at most 1, not {keep}.")
-    parameters = SimilarityParameters.among(locals())
+    parameters = replace(parameters, variant="pfa", stage=None, bounds=None)
     twin = similarity_twin(backend)
     draws = _draw(list(map(square_image, images)), parameters, whole_number("samples", samples, 1))
     by_image = map_threads(lambda draw: list(_gaps(twin, parameters, *draw)), draws, n_jobs)
