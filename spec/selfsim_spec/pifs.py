@@ -41,11 +41,13 @@ MAX_MATRIX_RANGES = 2**15
 
 PIXEL_TYPES = frozenset(np.dtype(code).name for code in "?bBhHiIqQefd")
 
-Shape: TypeAlias = tuple[int, int]
+Size: TypeAlias = tuple[int, int]
+"""Rows and columns."""
+
 Metric: TypeAlias = Callable[[Floats, Floats], float]
 
 
-def _pair(name: str, value: Any) -> Shape:
+def _pair(name: str, value: Any) -> Size:
     pair = value if isinstance(value, tuple | list) and len(value) == 2 else (value, value)
     return whole_number(name, pair[0], 1), whole_number(name, pair[1], 1)
 
@@ -60,7 +62,7 @@ class PifsParameters:
     """Pixels between domains, counted from each sub-image's corner."""
     isometries: int
     """The first 4 or all 8 of `ISOMETRIES`."""
-    division: Shape
+    division: Size
     """Rows and columns of sub-images. One number stands for both."""
     max_contrast: float
     """The limit on |a7| in a grey code."""
@@ -70,7 +72,7 @@ class PifsParameters:
         range_size: int = 8,
         domain_step: int = 1,
         isometries: int = 4,
-        division: int | Shape = 1,
+        division: int | Size = 1,
         max_contrast: float = MAX_CONTRAST,
     ) -> None:
         if real_number("max_contrast", max_contrast, positive=True) > 0.999:
@@ -90,7 +92,7 @@ class PifsParameters:
 class Partition:
     """Where the sub-images (definition 7) and ranges of an image of this shape lie."""
 
-    shape: Shape
+    shape: Size
     parameters: PifsParameters
 
     def __post_init__(self) -> None:
@@ -105,20 +107,20 @@ class Partition:
         self.zoomed_canvas(1)
 
     @property
-    def sub_shape(self) -> Shape:
+    def sub_shape(self) -> Size:
         """The pixels of one sub-image: the fewest whole ranges that cover its share."""
         size, division = self.parameters.range_size, self.parameters.division
         height, width = (-(-self.shape[k] // (division[k] * size)) * size for k in (0, 1))
         return height, width
 
     @property
-    def canvas(self) -> Shape:
+    def canvas(self) -> Size:
         """The shape of the padded image."""
         (height, width), (rows, columns) = self.sub_shape, self.parameters.division
         return rows * height, columns * width
 
     @property
-    def grid(self) -> Shape:
+    def grid(self) -> Size:
         """Rows and columns of ranges on the canvas."""
         size = self.parameters.range_size
         return self.canvas[0] // size, self.canvas[1] // size
@@ -135,7 +137,7 @@ class Partition:
         numbers = np.arange(down * across).reshape(rows, down // rows, columns, across // columns)
         return numbers.swapaxes(1, 2).reshape(rows * columns, -1)
 
-    def zoomed_canvas(self, zoom: int) -> Shape:
+    def zoomed_canvas(self, zoom: int) -> Size:
         """The canvas at `zoom` times the resolution."""
         height, width = (side * whole_number("zoom", zoom, 1) for side in self.canvas)
         if height * width > MAX_CANVAS_PIXELS:
@@ -203,7 +205,7 @@ class Pifs:
         return self.partition.parameters
 
     @property
-    def shape(self) -> Shape:
+    def shape(self) -> Size:
         """The shape of the encoded image."""
         return self.partition.shape
 

@@ -27,7 +27,7 @@ from selfsim_spec.conformance.requests import (
 )
 from selfsim_spec.errors import ParameterError
 from selfsim_spec.ifs import MAX_POINTS, AffineMap, Ifs, point_set
-from selfsim_spec.pifs import Partition, Pifs, PifsParameters, Shape
+from selfsim_spec.pifs import Partition, Pifs, PifsParameters, Size
 from selfsim_spec.shapes import ShapeParameters, check_visible
 from selfsim_spec.silhouettes import Orientation, Polarity, checked_mask, checked_picture
 from selfsim_spec.similarity import (
@@ -135,12 +135,12 @@ class _Systems(_OnBackend):
         return ifs_twin(self.backend).chaos_game(system(maps, weights), count, seed % 2**64)
 
 
-def partition_of(shape: Shape, division_rows: int, division_columns: int, **rest: Any) -> Partition:
+def partition_of(shape: Size, division_rows: int, division_columns: int, **rest: Any) -> Partition:
     """The partition of a request."""
     return Partition(shape, PifsParameters(division=(division_rows, division_columns), **rest))
 
 
-def _pifs(canvas: Shape, code: Code, low: float = 0.0, span: float = 1.0, **layout: Any) -> Pifs:
+def _pifs(canvas: Size, code: Code, low: float = 0.0, span: float = 1.0, **layout: Any) -> Pifs:
     rows, columns, mappings, contrast, brightness = map(np.array, vars(code).values())
     if len(rows) != len(columns):
         raise ParameterError("domain_rows and domain_columns must have the same length.")
@@ -182,7 +182,7 @@ class _Shapes(_OnBackend):
     def orientations(self, mask: Bools) -> list[tuple[int, ...]]:
         return list(map(astuple, shape_twin(self.backend).correct_orientations(checked_mask(mask))))
 
-    def normalise(self, mask: Bools, orientation: tuple[int, ...], size: Shape) -> Bools:
+    def normalise(self, mask: Bools, orientation: tuple[int, ...], size: Size) -> Bools:
         if tuple(orientation) not in self.orientations(mask) or any(n % 8 or n < 8 for n in size):
             raise ParameterError("Give a correct orientation, and a size in multiples of 8.")
         return shape_twin(self.backend).normalise(mask, Orientation(*orientation), size)

@@ -12,7 +12,7 @@ from selfsim_spec.arrays import Floats
 from selfsim_spec.checks import flag, real_number, whole_number
 from selfsim_spec.errors import ImageError, ParameterError
 from selfsim_spec.images import grey_image
-from selfsim_spec.pifs import MAX_CONTRAST, PIXEL_TYPES, Partition, Pifs, PifsParameters, Shape
+from selfsim_spec.pifs import MAX_CONTRAST, PIXEL_TYPES, Partition, Pifs, PifsParameters, Size
 
 __all__ = [
     "Partition",
@@ -37,7 +37,7 @@ def checked(code: object) -> Pifs:
     return code
 
 
-def _padded(pixels: Floats, canvas: Shape) -> Floats:
+def _padded(pixels: Floats, canvas: Size) -> Floats:
     """Repeat the bottom and right edges (reading 11)."""
     margins = [(0, full - side) for full, side in zip(canvas, pixels.shape, strict=True)]
     return pixels if pixels.shape == canvas else np.pad(pixels, margins, mode="edge")
@@ -48,7 +48,7 @@ def encode(
     range_size: int = 8,
     domain_step: int = 1,
     isometries: int = 4,
-    division: int | Shape = 1,
+    division: int | Size = 1,
     *,
     max_contrast: float = MAX_CONTRAST,
     backend: Backend = "optimized",
