@@ -1,0 +1,140 @@
+"""Every private name of numba that this package uses, and what each one buys.
+
+numba's own disk cache imports the whole compiler before it loads anything, watches only a kernel's
+own file, and fails on a damaged or read-only folder. And numba makes machine code for every inner
+function, although only the kernels that hold them ever run. `pyproject.toml` bounds numba's
+version for this module's sake, and `tests/optimized/test_compiler.py` fails if a name changes.
+"""
+
+import logging
+import os
+import pickle
+import sys
+import tempfile
+import zlib
+from contextlib import suppress
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import codegen, compiler, serialize
+from numba.core.runtime import rtsys
+from numba.misc.appdirs import user_cache_dir
+
+import selfsim_spec
+from selfsim_spec.errors import ParameterError
+
+if numba.config.DISABLE_JIT:
+    raise ParameterError(
+        "The optimized backend cannot run while NUMBA_DISABLE_JIT is set. "
+        "Unset it, or choose the reference backend."
+    )
+
+WITHOUT_COUNTING = {"_nrt": False}
+"""The option that leaves out reference counting, and with it allocation."""
+
+_PACKAGE = Path(__file__).parent
+
+
+class _InnerLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """Code that is only linked into its callers, and optimised there."""
+
+    def _optimize_final_module(self) -> None:
+        """Left to the kernel."""
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        return 0
+
+    @property
+    def codegen(self) -> "_InnerLibrary":
+        return self
+
+    def set_env(self, name: str, environment: object) -> None:
+        """There is no machine code to point at it."""
+
+
+class InnerCompiler(compiler.Compiler):  # type: ignore[misc]
+    def __init__(self, typing: Any, target: Any, _: Any, *rest: Any) -> None:
+        super().__init__(typing, target, _InnerLibrary(target.codegen(), "inner"), *rest)
+
+
+@cache
+def _digest(file: str) -> str:
+    """Of all that a kernel in this file can hold: that file, this package and the spec."""
+    if file:
+        return f"{zlib.crc32(Path(file).read_bytes(), int(_digest(''), 16)):08x}"
+    folders = _PACKAGE, Path(selfsim_spec.__file__).parent
+    sources = sorted(path for folder in folders for path in folder.rglob("*.py"))
+    return f"{zlib.crc32(b''.join(map(Path.read_bytes, sources))):08x}"
+
+
+def _folders() -> list[Path]:
+    """Where machine code is looked for. It is kept in the first that can be written."""
+    own = f"selfsim-{zlib.crc32(bytes(_PACKAGE)):08x}"
+    if numba.config.CACHE_DIR:
+        return [Path(numba.config.CACHE_DIR, own)]
+    return [_PACKAGE / "__pycache__", Path(user_cache_dir("numba", appauthor=False), own)]
+
+
+@cache
+def _announce_compiling() -> Path | None:
+    """Say once why this run pauses. Returns the folder that will keep the result, if any."""
+    say = logging.getLogger("selfsim").warning
+    for folder in _folders():
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            say("selfsim is compiling for this processor. Later runs reuse the result.")
+            return folder
+    say("selfsim is compiling. To keep the result, set NUMBA_CACHE_DIR to a folder you can write.")
+    return None
+
+
+class _DiskCache:
+    """One file for each kernel, signature and processor. It ends in a checksum of the rest."""
+
+    def __init__(self, function: Any) -> None:
+        self._function = function
+        self._stem = f"{function.__module__}.{function.__name__}"
+        self.cache_path = str(_folders()[0])
+
+    def _name(self, signature: Any, processor: Any) -> str:
+        function, config = self._function, numba.config
+        held = serialize.dumps([cell.cell_contents for cell in function.__closure__ or ()])
+        tools = sys.version, numba.__version__, config.BOUNDSCHECK, processor.magic_tuple()
+        key = repr((function.__code__.co_firstlineno, held, signature, tools)).encode()
+        source = _digest(function.__code__.co_filename)
+        return f"{self._stem}-{source}-{sha256(key).hexdigest()[:16]}.nbc"
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        name = self._name(signature, context.codegen())
+        for folder in _folders():
+            with suppress(OSError):
+                content = (folder / name).read_bytes()
+                if sha256(content[:-32]).digest() == content[-32:]:
+                    return compiler.CompileResult._rebuild(context, *pickle.loads(content))
+        _announce_compiling()
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        folder, name = _announce_compiling(), self._name(signature, result.codegen)
+        if folder is None or result.library.has_dynamic_globals:
+            return
+        content, partial = serialize.dumps(result._reduce()), folder / f"{name}.{os.getpid()}"
+        with suppress(OSError):  # a full disk only costs the next run its time
+            for other in folder.glob(f"{self._stem}-*"):
+                if not other.name.startswith(name.rpartition("-")[0]):  # of older sources
+                    other.unlink()
+            partial.write_bytes(content + sha256(content).digest())
+            partial.replace(folder / name)
+
+
+def cache_on_disk(dispatcher: Any) -> Any:
+    dispatcher._cache = _DiskCache(dispatcher.py_func)
+    return dispatcher
