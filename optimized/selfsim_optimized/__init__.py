@@ -4,7 +4,6 @@ import os
 
 from selfsim_spec.errors import ParameterError
 
-if (
-    not os.environ.get("NUMBA_NUM_THREADS", "1").strip().isdecimal()
-):  # numba would print a traceback
+# numba would print a traceback of its own.
+if not os.environ.get("NUMBA_NUM_THREADS", "1").strip().isdecimal():
     raise ParameterError("NUMBA_NUM_THREADS must be a whole number of threads. Mend or unset it.")
