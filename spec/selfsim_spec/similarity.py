@@ -317,8 +317,3 @@ class SimilarityTwin(Protocol):
         and left column. The caller has checked that the tiles lie in the image and that
         `grey_image` takes their pixels. A row is what `search` gives for that tile alone.
         """
-
-    def search_stages(
-        self, image: GreyImage, parameters: SimilarityParameters, n_jobs: int | None
-    ) -> dict[int, dict[Level, Matches]]:
-        """What `search` gives at each of the five stages of a variant that shifts."""

@@ -1,6 +1,6 @@
 """The optimized twin gives the reference's answers, winners included."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 import numpy as np
 import pytest
@@ -19,7 +19,6 @@ from selfsim_reference import similarity as reference
 from selfsim_spec.images import grey_image
 from selfsim_spec.similarity import (
     ERROR_MEASURES,
-    SHIFTING,
     TOLERANCE,
     VARIANTS,
     SimilarityParameters,
@@ -75,20 +74,6 @@ def test_search_over_many_tiles_and_cells(data):
 @pytest.mark.parametrize("name", PATTERNS)
 def test_least_absolute_deviations_of_larger_ranges(name):
     assert_twins_agree(pattern(name, (16, 16)), SimilarityParameters(max_level=2, error="lad"))
-
-
-@pytest.mark.parametrize("variant", SHIFTING)
-@settings(max_examples=settings().max_examples // 2)
-@given(data=st.data())
-def test_stages_in_one_call_equal_five_calls(variant, data):
-    pixels = data.draw(square_images((4, 16, 32)))
-    parameters, image = data.draw(grey_parameters(pixels, [variant])), grey_image(pixels)
-    stages = optimized.search_stages(image, parameters)
-    assert list(stages) == [1, 2, 3, 4, 5]
-    for stage, got in stages.items():
-        assert_same(
-            got, optimized.search(image, replace(parameters, stage=stage)), image, parameters
-        )
 
 
 @settings(max_examples=settings().max_examples * 3)

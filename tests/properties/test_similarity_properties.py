@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selfsim import similarity_features, similarity_matches
+from selfsim import similarity_features, similarity_matches, similarity_stages
 from selfsim.similarity import similarity_test
 from selfsim.testing.strategies import similarity_parameters, square_images
-from selfsim_spec.similarity import ERROR_MEASURES, NO_DOMAIN, SLACK, TOLERANCE
+from selfsim_spec.similarity import ERROR_MEASURES, NO_DOMAIN, SHIFTING, SLACK, TOLERANCE
 
 bytes_images = square_images([4, 8], ["uint8"])
 contrasts = st.sampled_from([1 / 255, -1, -0.3, 257, 1e-120, -1e120, 1])
@@ -101,6 +101,15 @@ def test_a_later_stage_never_raises_an_error(backend, image, stage):
     for level, before in earlier.items():
         rise = (later[level].errors - before.errors)[before.domain_rows != NO_DOMAIN]
         assert np.all(rise <= SLACK * np.ptp(image))
+
+
+@given(square_images([8]), st.data())
+def test_the_stages_are_the_features_at_each_stage(image, data):
+    options = options_for(data, image, variants=SHIFTING, errors=["mae"])
+    stage = options.pop("stage")
+    stages = similarity_stages(image, **options)
+    assert list(stages) == [1, 2, 3, 4, 5]
+    assert stages[stage] == similarity_features(image, stage=stage, **options)
 
 
 @given(square_images([16], ["uint8", "int16"]), st.data())

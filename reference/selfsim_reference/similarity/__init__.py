@@ -9,26 +9,11 @@ A *reading* is our numbered decision where the paper is silent or misprinted; `d
 lists them. `deviations` (an optional fit) and `protocol` (the toolkit's entry) can be skipped.
 """
 
-from selfsim_reference.similarity.fitting import norm
-from selfsim_reference.similarity.protocol import (
-    block_statistics,
-    domain_pool,
-    error_map,
-    search,
-    search_level,
-    search_stages,
-    similarity_test,
-    tile_features,
-)
-
-__all__ = [
-    "block_statistics",
-    "domain_pool",
-    "error_map",
-    "norm",
-    "search",
-    "search_level",
-    "search_stages",
-    "similarity_test",
-    "tile_features",
-]
+from .fitting import norm as norm
+from .protocol import block_statistics as block_statistics
+from .protocol import domain_pool as domain_pool
+from .protocol import error_map as error_map
+from .protocol import search as search
+from .protocol import search_level as search_level
+from .protocol import similarity_test as similarity_test
+from .protocol import tile_features as tile_features

@@ -16,7 +16,6 @@ from selfsim_spec.arrays import Floats, Ints
 from selfsim_spec.images import GreyImage, grey_image
 from selfsim_spec.similarity import (
     NO_DOMAIN,
-    STRIDES,
     ErrorMeasure,
     Fit,
     Level,
@@ -88,13 +87,6 @@ def search(
 ) -> dict[Level, Matches]:
     levels = parameters.levels(len(image.pixels))
     return {level: search_level(image, parameters, level) for level in levels}
-
-
-def search_stages(
-    image: GreyImage, parameters: SimilarityParameters, n_jobs: int | None = None
-) -> dict[int, dict[Level, Matches]]:
-    """No stage depends on another (reading 5)."""
-    return {stage: search(image, replace(parameters, stage=stage)) for stage in STRIDES}
 
 
 def tile_features(

@@ -14,16 +14,7 @@ from selfsim_spec.errors import ImageError, ParameterError
 from selfsim_spec.images import grey_image
 from selfsim_spec.pifs import MAX_CONTRAST, PIXEL_TYPES, Partition, Pifs, PifsParameters, Size
 
-__all__ = [
-    "Partition",
-    "Pifs",
-    "PifsParameters",
-    "apply",
-    "as_pixels",
-    "checked",
-    "decode",
-    "encode",
-]
+__all__ = ["Partition", "Pifs", "PifsParameters", "apply", "as_pixels", "decode", "encode"]
 
 DEFAULT_TOLERANCE = 1e-6
 """As a share of the encoded image's span of grey values."""
@@ -121,11 +112,8 @@ def decode(
     value or any image, stretched to fit; it is mid-grey by default. `zoom` multiplies both sides.
     `crop=False` keeps the padding that encoding added.
     """
-    twin, crop, image = (
-        pifs_twin(backend),
-        flag("crop", crop),
-        _first_image(checked(code), start, zoom),
-    )
+    twin, crop = pifs_twin(backend), flag("crop", crop)
+    image = _first_image(checked(code), start, zoom)
     if iterations is not None:
         if tolerance is not None:
             raise ParameterError("Give a tolerance or a number of iterations, not both.")

@@ -95,10 +95,7 @@ def similarity_stages(
     backend: Backend = "optimized",
     n_jobs: int | None = None,
 ) -> Stages:
-    """`similarity_features` at stages 1 to 5, by stage. Each stage builds on the one before."""
-    variant = one_of("variant", variant, SHIFTING)
-    parameters = SimilarityParameters.among(locals() | {"stage": max(STRIDES)})
-    twin, checked = similarity_twin(backend), square_image(image)
-    unit = grey_unit(checked.pixels, parameters.invariant)
-    stages = twin.search_stages(checked, parameters.in_grey_levels(unit), thread_count(n_jobs))
-    return Stages({stage: Features(in_units(found, unit)) for stage, found in stages.items()})
+    """`similarity_features` at stages 1 to 5, by stage."""
+    options = locals() | {"variant": one_of("variant", variant, SHIFTING)}
+    searches = {stage: SimilarityParameters.among(options | {"stage": stage}) for stage in STRIDES}
+    return Stages({n: Features(_search(image, searches[n], backend, n_jobs)) for n in searches})
