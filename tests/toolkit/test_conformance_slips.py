@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 
 from selfsim.conformance import Twin, check
-from selfsim.conformance.misreadings import MISREADINGS
+from selfsim.conformance.misreadings import MISREADINGS, similarity
 from selfsim.conformance.operations import OPERATIONS
 from selfsim.conformance.vectors import stored
 from selfsim.testing import assert_answer, assert_conforms, cases
@@ -69,14 +69,21 @@ def test_c_ij_alone_with_defaults_is_enough_to_name_a_misreading(name, no_shrink
     assert SLIPS[name].misreading in finding.misreading
 
 
-@pytest.mark.parametrize("kind", MISREADINGS, ids=lambda kind: kind.__name__)
-def test_the_vectors_tell_each_known_misreading_from_the_others(kind, no_shrinking):
-    misreading = kind("reference")
-    misreading.options["error"] = ["mae", "rms"]
-    overridden = [name for name in OPERATIONS if getattr(kind, name) is not getattr(Twin, name)]
-    reports = (check(misreading, operations=name, fresh=0) for name in overridden)
+@pytest.mark.parametrize("name", MISREADINGS)
+def test_the_vectors_tell_each_known_misreading_from_the_others(name, no_shrinking):
+    misreading = MISREADINGS[name]
+    parts = ["similarity"] if hasattr(similarity, name) else ["ifs", "pifs", "shapes"]
+    steps = [step for step, each in OPERATIONS.items() if each.part in parts]
+    reports = (check(misreading, operations=step, fresh=0) for step in steps)
     [finding] = next(report for report in reports if not report.passed).findings
-    assert finding.misreading == " ".join(kind.__doc__.split())
+    assert finding.misreading == misreading.message
+
+
+def test_a_misreading_leaves_the_reference_as_it_is():
+    pair = {"range": np.array([[0, 2], [4, 10]]), "domain": np.eye(2), "error": "mae"}
+    right = Twin("reference").err(**pair)
+    assert MISREADINGS["second_division"].err(**pair) == right / 4
+    assert Twin("reference").err(**pair) == right > 0
 
 
 def test_fresh_cases_find_what_the_vectors_miss_and_shrink_it():

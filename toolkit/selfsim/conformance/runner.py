@@ -181,5 +181,5 @@ class _Trial:
         evidence = [(each.case, each.got) for each in self.failures if each.got]
         right = [(case, None) for case in self.passed]
         by_size = sorted([*evidence, *right], key=lambda each: _size(each[0]))
-        misreading = diagnose(self.operation.name, by_size, self.subject.declared.precision)
+        misreading = diagnose(self.operation, by_size, self.subject.declared.precision)
         return Finding(failure, misreading, self.subject.arguments)

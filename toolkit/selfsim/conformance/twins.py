@@ -3,16 +3,17 @@
 `selfsim conformance --module selfsim.conformance.twins:optimized` checks the fast one.
 """
 
+from collections.abc import Callable, Mapping
 from dataclasses import astuple
-from functools import partial
 from itertools import zip_longest
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from selfsim import pifs, similarity
 from selfsim.backends import Backend, ifs_twin, pifs_twin, shape_twin, similarity_twin
+from selfsim.shapes import evaluation
 from selfsim.similarity.units import in_units
 from selfsim_spec.arrays import Bools, Floats, Ints
 from selfsim_spec.checks import whole_number
@@ -27,14 +28,17 @@ from selfsim_spec.conformance.requests import (
 )
 from selfsim_spec.errors import ParameterError
 from selfsim_spec.ifs import MAX_POINTS, AffineMap, Ifs, point_set
+from selfsim_spec.images import GreyImage, grey_image
 from selfsim_spec.pifs import Partition, Pifs, PifsParameters, Size
 from selfsim_spec.shapes import ShapeParameters, check_visible
 from selfsim_spec.silhouettes import Orientation, Polarity, checked_mask, checked_picture
 from selfsim_spec.similarity import (
     NO_DOMAIN,
     ErrorMeasure,
+    Level,
     Matches,
     SimilarityParameters,
+    block_pair,
     square_image,
     thresholds,
 )
@@ -42,38 +46,52 @@ from selfsim_spec.similarity import (
 Pixels: TypeAlias = NDArray[Any]
 
 
+T = TypeVar("T")
+
+
 class _OnBackend:
     backend: Backend
+
+    def _twin(self, area: Callable[[Backend], T]) -> T:
+        return area(self.backend)
+
+
+def in_grey_levels(
+    image: Pixels, options: Mapping[str, Any]
+) -> tuple[GreyImage, SimilarityParameters, float]:
+    """A request's checked image and options as a twin takes them, and the unit of its errors."""
+    grey, parameters = square_image(image), SimilarityParameters.among(options)
+    unit = similarity.grey_unit(grey.pixels, parameters.invariant)
+    return grey, parameters.in_grey_levels(unit), unit
+
+
+def _level(image: Pixels, i: int, j: int) -> Level:
+    return whole_number("i", i, 1, len(image).bit_length() - 2), whole_number("j", j, 0, i)
 
 
 class _Similarity(_OnBackend):
     def norm(self, block: Floats) -> float:
-        return float(similarity_twin(self.backend).norm(block.astype(float)))
+        return float(self._twin(similarity_twin).norm(block.astype(float)))
 
     def fit(self, range: Pixels, domain: Pixels) -> tuple[float, float]:
-        return similarity.similarity_test(range, domain, backend=self.backend)[:2]
+        return self._twin(similarity_twin).similarity_test(*block_pair(range, domain), "mae")[:2]
 
     def err(self, range: Pixels, domain: Pixels, error: ErrorMeasure) -> float:
-        test = similarity.similarity_test
-        return test(range, domain, error=error, backend=self.backend).error
+        return self._twin(similarity_twin).similarity_test(*block_pair(range, domain), error).error
 
     def statistics(self, image: Pixels, side: int) -> tuple[Floats, Floats, Floats]:
         side = whole_number("side", side, 2, len(image))
-        return similarity_twin(self.backend).block_statistics(square_image(image), side)
+        return self._twin(similarity_twin).block_statistics(square_image(image), side)
 
     def pool(self, image: Pixels, i: int, j: int, k: int, **options: Any) -> Ints:
-        seen = similarity.domain_pool(image, (i, j), k, backend=self.backend, **options)
-        return np.flatnonzero(seen)
+        grey, parameters, _ = in_grey_levels(image, options)
+        level, k = _level(image, i, j), whole_number("k", k, 0, 4**i - 1)
+        return self._twin(similarity_twin).domain_pool(grey, parameters, level, k)
 
     def _matches(self, image: Pixels, i: int, j: int, **options: Any) -> Matches:
-        # The shortest run of levels that holds (i, j).
-        parameters = SimilarityParameters(min(i, whole_number("j", j, 0, i) + 1), i, **options)
-        grey = square_image(image)
-        unit = similarity.grey_unit(grey.pixels, parameters.invariant)
-        parameters = parameters.in_grey_levels(unit)
-        parameters.levels(len(image))  # refuses a level that the image does not have
-        found = similarity_twin(self.backend).search_level(grey, parameters, (i, j))
-        return in_units({(i, j): found}, unit)[i, j]
+        (grey, parameters, unit), level = in_grey_levels(image, options), _level(image, i, j)
+        found = self._twin(similarity_twin).search_level(grey, parameters, level)
+        return in_units({level: found}, unit)[level]
 
     def winners(self, image: Pixels, i: int, j: int, **options: Any) -> Ints:
         found = self._matches(image, i, j, **options)
@@ -86,22 +104,22 @@ class _Similarity(_OnBackend):
     def feature(self, **request: Any) -> float:
         return self._matches(**request).feature
 
-    def features(self, **request: Any) -> list[float]:
-        return list(similarity.similarity_features(**request, backend=self.backend).values())
+    def features(self, image: Pixels, **options: Any) -> list[float]:
+        grey, parameters, unit = in_grey_levels(image, options)
+        found = self._twin(similarity_twin).search(grey, parameters, None)
+        return [matches.feature / unit for matches in found.values()]
 
     def acceptance(
         self, image: Pixels, i: int, j: int, bounds: tuple[float, float, float], **options: Any
     ) -> tuple[float, float]:
-        twin, grey = similarity_twin(self.backend), square_image(image)
-        plain = SimilarityParameters(**options)
-        measure = twin.block_statistics(grey, len(image)).deviation.item()
-        measure = measure if plain.invariant and measure else 1.0
-        limits, shares = thresholds(grey, plain, measure), []
-        for k in range(4 ** whole_number("i", i, 1)):
-            pool_of = partial(self.pool, image, i, j, k, invariant=plain.invariant)
-            pool = pool_of()
-            accepted = np.isin(pool, pool_of(variant="pfaic", bounds=bounds))
-            errors = twin.error_map(grey, plain, (i, j), k).flat[pool] * measure / grey.unit
+        twin, level, shares = self._twin(similarity_twin), _level(image, i, j), []
+        grey, plain, _ = in_grey_levels(image, options)
+        _, classifying, _ = in_grey_levels(image, options | {"variant": "pfaic", "bounds": bounds})
+        limits = thresholds(grey, plain, 1.0)
+        for k in range(4**i):
+            pool = twin.domain_pool(grey, plain, level, k)
+            accepted = np.isin(pool, twin.domain_pool(grey, classifying, level, k))
+            errors = twin.error_map(grey, plain, level, k).flat[pool] / grey.unit
             good = errors <= max(limits.acceptable, errors.min() + limits.tie)
             shares.append((accepted.mean(), accepted[good].any()))
         return tuple(np.mean(shares, axis=0))
@@ -117,22 +135,22 @@ def system(maps: Floats, weights: list[float] | None = None) -> Ifs:
 
 class _Systems(_OnBackend):
     def contractivity(self, maps: Floats) -> Floats:
-        return ifs_twin(self.backend).contractivity_factors(system(maps))
+        return self._twin(ifs_twin).contractivity_factors(system(maps))
 
     def hausdorff(self, first: Floats, second: Floats) -> float:
-        return ifs_twin(self.backend).hausdorff(point_set(first), point_set(second))
+        return self._twin(ifs_twin).hausdorff(point_set(first), point_set(second))
 
     def hutchinson(self, maps: Floats, points: Floats) -> Floats:
-        return ifs_twin(self.backend).hutchinson(system(maps), point_set(points))
+        return self._twin(ifs_twin).hutchinson(system(maps), point_set(points))
 
     def attractor(self, maps: Floats, tolerance: float) -> Floats:
-        return ifs_twin(self.backend).attractor(system(maps), tolerance)
+        return self._twin(ifs_twin).attractor(system(maps), tolerance)
 
     def chaos_game(
         self, maps: Floats, weights: list[float] | None, count: int, seed: int
     ) -> Floats:
         count, seed = whole_number("count", count, 1, MAX_POINTS), whole_number("seed", seed, 0)
-        return ifs_twin(self.backend).chaos_game(system(maps, weights), count, seed % 2**64)
+        return self._twin(ifs_twin).chaos_game(system(maps, weights), count, seed % 2**64)
 
 
 def partition_of(shape: Size, division_rows: int, division_columns: int, **rest: Any) -> Partition:
@@ -148,11 +166,16 @@ def _pifs(canvas: Size, code: Code, low: float = 0.0, span: float = 1.0, **layou
     return Pifs(partition_of(canvas, **layout), domains, mappings, contrast, brightness, low, span)
 
 
+def on_canvas(image: Pixels, padding: bool, **layout: Any) -> tuple[GreyImage, Partition]:
+    """The image of an `Encoding`, with its edges repeated to fill the canvas (reading 11)."""
+    partition = partition_of((len(image), len(image[0])), **layout)
+    margins = [(0, more) for more in np.subtract(partition.canvas, image.shape)]
+    return grey_image(np.pad(image, margins, "edge")), partition
+
+
 class _Codes(_OnBackend):
-    def encode(self, image: Pixels, **options: Any) -> tuple[NDArray[Any], ...]:
-        del options["padding"]
-        division = options.pop("division_rows"), options.pop("division_columns")
-        code = pifs.encode(image, division=division, backend=self.backend, **options)
+    def encode(self, **request: Any) -> tuple[NDArray[Any], ...]:
+        code = self._twin(pifs_twin).encode(*on_canvas(**request))
         return *code.domains.T, code.mappings, code.contrast, code.brightness
 
     def apply(self, pixels: Floats, zoom: int, **coded: Any) -> Floats:
@@ -162,47 +185,47 @@ class _Codes(_OnBackend):
         return pifs.decode(_pifs(**coded), tolerance=tolerance, backend=self.backend)
 
     def coefficients(self, **coded: Any) -> Floats:
-        return pifs_twin(self.backend).normalised(_pifs(**coded))
+        return self._twin(pifs_twin).normalised(_pifs(**coded))
 
     def code_distance(self, code: Code, other: Code, **layout: Any) -> float:
         codes = (_pifs(code=each, **layout) for each in (code, other))
-        return pifs_twin(self.backend).distance(next(codes), next(codes))
+        return self._twin(pifs_twin).distance(next(codes), next(codes))
 
     def graph(self, **coded: Any) -> Ints:
-        return pifs_twin(self.backend).dependence_edges(_pifs(**coded))
+        return self._twin(pifs_twin).dependence_edges(_pifs(**coded))
 
 
 class _Shapes(_OnBackend):
     def binarise(self, image: Pixels, polarity: Polarity) -> Bools:
-        return shape_twin(self.backend).binarise(checked_picture(image), polarity)
+        return self._twin(shape_twin).binarise(checked_picture(image), polarity)
 
     def remove_specks(self, mask: Bools) -> Bools:
-        return shape_twin(self.backend).remove_specks(checked_mask(mask))
+        return self._twin(shape_twin).remove_specks(checked_mask(mask))
 
     def orientations(self, mask: Bools) -> list[tuple[int, ...]]:
-        return list(map(astuple, shape_twin(self.backend).correct_orientations(checked_mask(mask))))
+        return list(map(astuple, self._twin(shape_twin).correct_orientations(checked_mask(mask))))
 
     def normalise(self, mask: Bools, orientation: tuple[int, ...], size: Size) -> Bools:
         if tuple(orientation) not in self.orientations(mask) or any(n % 8 or n < 8 for n in size):
             raise ParameterError("Give a correct orientation, and a size in multiples of 8.")
-        return shape_twin(self.backend).normalise(mask, Orientation(*orientation), size)
+        return self._twin(shape_twin).normalise(mask, Orientation(*orientation), size)
 
     def encode_shape(self, mask: Bools, shape_division: int) -> tuple[Ints, ...]:
         parameters = ShapeParameters("fdg", shape_division)
         if mask.shape != parameters.partition.shape:
             raise ParameterError(f"The mask must have the shape {parameters.partition.shape}.")
-        code = shape_twin(self.backend).encode_shape(mask, parameters)
+        code = self._twin(shape_twin).encode_shape(mask, parameters)
         return *code.domains.T, code.mappings
 
     def graph_distance(self, first: Bools, second: Bools) -> float:
         if first.shape != second.shape:
             raise ParameterError("The two matrices must have the same shape.")
-        return shape_twin(self.backend).graph_distance(first, second)
+        return self._twin(shape_twin).graph_distance(first, second)
 
     def shape_distance(
         self, query: Bools, stored: Bools, shape_division: int, **options: Any
     ) -> float:
-        twin = shape_twin(self.backend)
+        twin = self._twin(shape_twin)
         parameters = ShapeParameters(division=shape_division, **options)
         pair = twin.describe(map(checked_mask, (query, stored)), parameters)
         asked, base = map(check_visible, pair)
@@ -211,12 +234,7 @@ class _Shapes(_OnBackend):
     def scores(self, distances: Floats, classes: list[int]) -> tuple[float, float]:
         if distances.shape != (len(classes),) * 2:
             raise ParameterError("distances needs a row and a column for each entry of classes.")
-        same = np.equal.outer(classes, classes)
-        others = np.where(np.eye(len(same)), np.inf, distances)
-        right = same[np.arange(len(same)), others.argmin(axis=1)]
-        ranks = distances.argsort(axis=1, kind="stable").argsort(axis=1)
-        found = same & (ranks < 2 * same.sum(axis=1, keepdims=True))
-        return 100 * float(np.mean(~right)), 100 * found.sum() / same.sum()
+        return evaluation.scores(distances, np.array(classes))
 
 
 class Twin(_Similarity, _Systems, _Codes, _Shapes):

@@ -1,19 +1,18 @@
 """Tolerances of attractors and codes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from functools import cache
 
 import numpy as np
 
 from selfsim.conformance.judges.rounding import Rounding, spread
 from selfsim.conformance.judges.windows import Answers, Quantity, largest
-from selfsim.conformance.twins import partition_of, reference
-from selfsim_reference.pifs import block, fit
-from selfsim_reference.pifs.search import domain_corners, transformed_domains
+from selfsim.conformance.twins import on_canvas, reference
+from selfsim_reference.pifs import block
+from selfsim_reference.pifs.search import domain_corners, transformed_domains, trials
 from selfsim_spec.arrays import Floats, Ints
 from selfsim_spec.conformance import requests
-from selfsim_spec.images import grey_image
+from selfsim_spec.pifs import Partition
 
 CONTRAST_TOLERANCE = 1e-6
 FINER = 16
@@ -43,43 +42,26 @@ def fixed_point(request: requests.Decoding, answers: Answers) -> Iterator[Quanti
     yield answers.near("values", 2 * request.tolerance + rounding)
 
 
-@dataclass(frozen=True)
 class Candidates:
-    """Everything that one range is compared with, in the order that settles ties."""
+    """The reference's trials of single ranges, in the order that settles ties."""
 
-    corner: Ints
-    """The range's."""
-    choices: Ints
-    """A row for each candidate: the domain's row, its column and the mapping."""
-    blocks: Floats
-    """A row for each candidate: the shrunk and turned domain."""
-    a7: Floats
-    a8: Floats
-    errors: Floats
-    """Root mean square."""
+    def __init__(self, pixels: Floats, partition: Partition, noise: float) -> None:
+        self._pixels, self._partition, self._noise = pixels, partition, noise
+        self._size, self._turns = partition.parameters.range_size, partition.parameters.isometries
+        self._in_sub_image = cache(self._list)
 
+    def _list(self, top: int, left: int) -> tuple[Ints, Floats]:
+        corners = domain_corners(self._partition, np.array([top, left]))
+        choices = np.array([(*each, turn) for each in corners for turn in range(self._turns)])
+        return choices, transformed_domains(
+            self._pixels, corners, self._size, self._turns, self._noise
+        )
 
-def candidates(image: Floats, max_contrast: float, **layout: int) -> Iterator[Candidates]:
-    """The candidates of each range in turn. `layout` holds the other fields of the request."""
-    del layout["padding"]
-    grey, partition = grey_image(image), partition_of(image.shape, **layout)
-    margins = [(0, full - side) for full, side in zip(partition.canvas, image.shape, strict=True)]
-    pixels, size, turns = (
-        np.pad(grey.pixels, margins, "edge"),
-        layout["range_size"],
-        layout["isometries"],
-    )
-    lists = {}
-    for corner in partition.ranges:
-        origin = corner // partition.sub_shape * partition.sub_shape
-        if tuple(origin) not in lists:
-            corners = domain_corners(partition, origin)
-            choices = np.array([(*each, mapping) for each in corners for mapping in range(turns)])
-            lists[tuple(origin)] = choices, transformed_domains(pixels, corners, size, turns)
-        (choices, g), h = lists[tuple(origin)], block(pixels, corner, size).ravel()
-        a7, a8 = fit(g, h, max_contrast, grey.noise)
-        errors = np.sqrt(np.mean((a7[:, None] * g + a8[:, None] - h) ** 2, axis=1))
-        yield Candidates(corner, choices, g, a7, a8, errors)
+    def of(self, k: int, max_contrast: float | None) -> tuple[Ints, Floats, Floats, Floats, Floats]:
+        """For each candidate of range k: its row, column and mapping, g, a7, a8 and its error."""
+        corner, sub_shape = self._partition.ranges[k], self._partition.sub_shape
+        choices, g = self._in_sub_image(*corner // sub_shape * sub_shape)
+        return choices, g, *trials(g, block(self._pixels, corner, self._size).ravel(), max_contrast)
 
 
 def encoding(request: requests.Encoding, answers: Answers) -> Iterator[Quantity]:
@@ -91,19 +73,17 @@ def encoding(request: requests.Encoding, answers: Answers) -> Iterator[Quantity]
     a7, a8 = (answers.expected[name].copy() for name in ("contrast", "brightness"))
     of_a7, stands = np.full(len(a7), CONTRAST_TOLERANCE), np.zeros(len(a7), bool)
     if answers.may_be_near_tie:
-        inputs: dict[str, Any] = vars(request) | {"image": request.image.values}
-        noise, got = (
-            grey_image(request.image.values).noise,
-            np.column_stack([answers.got[n] for n in chosen]),
-        )
-        for k, found in enumerate(candidates(**inputs)):
-            for n in np.flatnonzero((found.choices == got[k]).all(axis=1)):
-                excess = found.errors[n] ** 2 - found.errors.min() ** 2
-                same_turn = found.blocks[n % request.isometries : n : request.isometries]
-                repeats = (same_turn == found.blocks[n]).all(axis=1).any()
+        grey, partition = on_canvas(**vars(request) | {"image": request.image.values})
+        candidates = Candidates(grey.pixels, partition, grey.noise)
+        for k, got in enumerate(np.column_stack([answers.got[name] for name in chosen])):
+            choices, g, contrast, brightness, errors = candidates.of(k, request.max_contrast)
+            for n in np.flatnonzero((choices == got).all(axis=1)):
+                excess = errors[n] ** 2 - errors.min() ** 2
+                same_turn = g[n % request.isometries : n : request.isometries]
+                repeats = (same_turn == g[n]).all(axis=1).any()
                 stands[k] = excess <= rounding.grey * rounding.magnitude and not repeats
-                of_domain = spread(found.blocks[n], noise, axis=0)
-                a7[k], a8[k] = found.a7[n], found.a8[n]
+                of_domain = spread(g[n], 0.0, axis=0)
+                a7[k], a8[k] = contrast[n], brightness[n]
                 of_a7[k] += rounding.deviation(of_domain) / of_domain
     for name in chosen:
         yield answers.pardoned(name, stands) if stands.any() else answers.near(name)

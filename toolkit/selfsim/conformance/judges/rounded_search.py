@@ -4,19 +4,23 @@ Each domain's Err is only known to lie in an interval, and eq. 11 may or may not
 at its bound. An answer is right if some such errors and pools would give it.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from selfsim.conformance.judges.rounding import Rounding, spread
 from selfsim.conformance.judges.windows import Answers
-from selfsim_reference.similarity import blocks, features, pools
+from selfsim.conformance.twins import in_grey_levels
+from selfsim_reference.similarity import block_statistics, blocks, pools
 from selfsim_reference.similarity.fitting import err
 from selfsim_spec.arrays import Bools, Floats, Ints
 from selfsim_spec.conformance import requests
-from selfsim_spec.images import grey_image
-from selfsim_spec.similarity import NO_DOMAIN, SimilarityParameters, Statistics, thresholds
+from selfsim_spec.similarity import (
+    ALGORITHMS,
+    NO_DOMAIN,
+    thresholds,
+)
 
 
 @dataclass(frozen=True)
@@ -34,38 +38,29 @@ class RoundedSearch:
     """One level, with an interval in place of each number that float32 would round."""
 
     def __init__(self, request: requests.Square, i: int, j: int, answers: Answers) -> None:
-        names = {each.name for each in fields(SimilarityParameters)} & set(vars(request))
-        self.parameters = SimilarityParameters(**{name: vars(request)[name] for name in names})
-        self.i, self.j, self.image = i, j, grey_image(request.image.values)
+        self.image, self.parameters, self.unit = in_grey_levels(request.image.values, vars(request))
+        self.i, self.j, self.pixels = i, j, self.image.pixels
         self.rounding = Rounding.of(answers, request.image)
-        self.measure = features.grey_measure(self.image, self.parameters)
-        self.limits = thresholds(self.image, self.parameters, self.measure)
-        self.pixels = blocks.unit_pixels(self.image)
+        self.limits = thresholds(self.image, self.parameters, 1.0)
         self.exact_means = request.image.type == "uint8" and not request.invariant
 
     @property
     def tolerance(self) -> float:
-        return self.rounding.grey / self.measure
-
-    def _spread(self, some: Floats) -> Floats:
-        return spread(some, self.limits.flat) * self.image.unit
+        return self.rounding.grey / self.unit
 
     @cached_property
     def domains(self) -> Floats:
-        shrunk = blocks.prepare_domains(self.pixels, self.i, self.j)
-        return shrunk.reshape(-1, *shrunk.shape[2:])
+        return np.asarray(blocks.prepare_domains(self.pixels, self.i, self.j, self.image.noise))
 
     @cached_property
-    def _statistics(self) -> list[tuple[Statistics, Statistics]]:
+    def _statistics(self) -> list[Floats]:
         """Of ranges and of domains: the three numbers of eq. 11, and how far each may be off."""
-        found, rounding, unit = [], self.rounding, self.image.unit
+        found, rounding = [], self.rounding
         for side in (len(self.pixels) >> self.i, len(self.pixels) >> self.j):
-            spreads = self._spread(blocks.windows(self.pixels, side))
-            of_mean = np.full(spreads.shape, 0 if self.exact_means else rounding.grey / unit)
-            off = Statistics(
-                of_mean, rounding.deviation(spreads) / unit, rounding.skewness(spreads)
-            )
-            found.append((pools.statistics(self.pixels, side, self.limits.flat), off))
+            spreads = spread(blocks.squares(self.pixels, side).grid, self.image.noise)
+            of_mean = np.full(spreads.shape, 0 if self.exact_means else rounding.grey)
+            off = of_mean, rounding.deviation(spreads), rounding.skewness(spreads)
+            found.append(np.array([block_statistics(self.image, side), off]))
         return found
 
     def accepted(self, k: int) -> tuple[Bools, Bools]:
@@ -73,9 +68,10 @@ class RoundedSearch:
         if self.limits.bounds is None:
             return (np.ones(len(self.domains), bool),) * 2
         corner = (..., *blocks.range_corner(len(self.pixels), self.i, k))
-        ranges, ranges_off = np.array(self._statistics[0])
-        domains, domains_off = np.array(self._statistics[1]).reshape(2, 3, -1)
-        room = np.array(self.limits.bounds)[:, None] - np.abs(domains - ranges[corner][:, None])
+        ranges, ranges_off = self._statistics[0]
+        domains, domains_off = self._statistics[1].reshape(2, 3, -1)
+        bounds = np.multiply(self.limits.bounds, [self.image.unit, self.image.unit, 1])
+        room = bounds[:, None] - np.abs(domains - ranges[corner][:, None])
         off = domains_off + ranges_off[corner][:, None]
         return (room > off).all(axis=0), (room > -off).all(axis=0)
 
@@ -84,7 +80,11 @@ class RoundedSearch:
         certain, possible = self.accepted(k)
         variant, stride = self.parameters.variant, self.parameters.stride
         sure, maybe = (pools.variant_pool(variant, stride, each) for each in (certain, possible))
-        if variant == "pfacms" and stride > 1 and (certain != possible).any():
+        if (
+            ALGORITHMS[variant].steps == ("classify", "shift")
+            and stride > 1
+            and (certain != possible).any()
+        ):
             doubt = np.argmax(certain != possible)  # from here on, any domain may be the nth
             sure = sure[sure < doubt]
             maybe = np.union1d(sure, doubt + np.flatnonzero(possible[doubt:]))
@@ -97,14 +97,14 @@ class RoundedSearch:
 
     def errors(self, k: int, domains: Floats) -> tuple[Floats, Floats]:
         """The least and the most that each domain's Err may come to, in the answer's units."""
-        R, unit = blocks.range_block(self.pixels, self.i, k), self.image.unit
-        errors = err(R, domains, self.parameters.error, self.limits.flat) * unit
-        off = self.rounding.error(float(R.std()) * unit, self._spread(domains))
-        return (errors - off) / self.measure, (errors + off) / self.measure
+        R = blocks.range_block(self.pixels, self.i, k)
+        errors = err(R, domains, self.parameters.error)
+        off = self.rounding.error(float(R.std()), spread(domains, 0.0))
+        return (errors - off) / self.unit, (errors + off) / self.unit
 
     @property
     def acceptable(self) -> float:
-        return self.limits.acceptable * self.image.unit / self.measure
+        return self.limits.acceptable * self.image.unit / self.unit
 
     def outcomes(self, k: int) -> Outcomes:
         sure, pool = self.pools(k)
@@ -132,6 +132,6 @@ class RoundedSearch:
         found = self.outcomes(k)
         if winner not in found.winners or winner == NO_DOMAIN:
             return winner in found.winners
-        whole = blocks.windows(self.pixels, len(self.pixels) >> self.j)
+        whole = blocks.squares(self.pixels, len(self.pixels) >> self.j).grid
         earlier = whole[np.divmod(found.sure[found.sure < winner], len(whole))]
         return not (earlier == whole[divmod(winner, len(whole))]).all(axis=(1, 2)).any()

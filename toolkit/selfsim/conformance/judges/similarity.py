@@ -36,7 +36,7 @@ def error(request: requests.Pair, answers: Answers) -> Iterator[Quantity]:
 
 def statistics(request: requests.Blocks, answers: Answers) -> Iterator[Quantity]:
     rounding, image = Rounding.of(answers, request.image), grey_image(request.image.values)
-    spreads = spread(blocks.windows(image.pixels, request.side), image.noise).ravel()
+    spreads = spread(blocks.squares(image.pixels, request.side).grid, image.noise).ravel()
     yield answers.near("mean", rounding.grey)
     yield answers.near("deviation", rounding.deviation(spreads))
     yield answers.near("skewness", rounding.skewness(spreads))

@@ -1,244 +1,147 @@
-"""Misreadings of the similarity features. A class's docstring is what the user is told."""
+"""Misreadings of the similarity features. Each is a wrong form of one function of the reference.
 
+It gets the right function as its first argument, and its docstring is what the user is told.
+"""
+
+from collections.abc import Iterator
 from dataclasses import replace
+from math import isqrt
 from typing import Any
 
 import numpy as np
 
-from selfsim.conformance.twins import Pixels, Twin
-from selfsim_reference.similarity import blocks, features, fitting, pools
+from selfsim.conformance.misreadings.swapping import Swaps, instead_of
+from selfsim_reference.similarity import protocol
+from selfsim_reference.similarity.blocks import box_means
+from selfsim_reference.similarity.features import C_ij, choose
+from selfsim_reference.similarity.fitting import best_fit, err, norm
+from selfsim_reference.similarity.pools import pools, statistics, variant_pool, without_overlap
 from selfsim_spec.arrays import Bools, Floats, Ints
-from selfsim_spec.images import GreyImage, grey_image
-from selfsim_spec.similarity import (
-    NO_DOMAIN,
-    ErrorMeasure,
-    SimilarityParameters,
-    Thresholds,
-    thresholds,
-)
+from selfsim_spec.similarity import ALGORITHMS, STRIDES, ErrorMeasure, SimilarityParameters, Variant
+
+_IN_DOMAINS_ONLY: Swaps = {statistics: lambda _, *arguments: statistics(*arguments)}
+"""A slip in shrinking does not reach the means of eq. 11."""
+
+_UNMOVED: Swaps = {
+    protocol.match_ranges: lambda right, image, *rest: right(replace(image, low=0.0), *rest),
+    protocol.similarity_test: lambda right, R, D, error: right(R, replace(D, low=0.0), error),
+}
 
 
-class _Stepwise(Twin):
-    """The reference, with a method for each decision, so that a subclass can get one wrong."""
-
-    def _shrunk(self, domains: Floats, side: int) -> Floats:
-        factor = domains.shape[-1] // side
-        return np.asarray(domains.reshape(-1, side, factor, side, factor).mean(axis=(2, 4)))
-
-    def _errors(self, R: Floats, D: Floats, error: ErrorMeasure, noise: float) -> Floats:
-        return fitting.err(R, D, error, noise)
-
-    def _selected(self, options: SimilarityParameters, accepted: Bools, apart: Bools) -> Ints:
-        """The pool, from what eq. 11 accepts and what does not overlap, as squares of flags."""
-        pool = pools.variant_pool(options.variant, options.stride, accepted.ravel())
-        return pool[apart.flat[pool]]
-
-    def _choose(self, errors: Floats, limits: Thresholds, rows: Ints, columns: Ints) -> int:
-        return features.choose(errors, limits)
-
-    def _mean(self, errors: Floats) -> float:
-        return features.C_ij(errors)
-
-    def fit(self, range: Pixels, domain: Pixels) -> tuple[float, float]:
-        return super().fit(range, self._shrunk(domain.astype(float), len(range))[0])
-
-    def err(self, range: Pixels, domain: Pixels, error: ErrorMeasure) -> float:
-        D = grey_image(domain)
-        shrunk = self._shrunk(D.pixels, len(range))
-        return float(self._errors(range.astype(float), shrunk, error, D.noise)[0])
-
-    def _pools(self, image: GreyImage, options: SimilarityParameters, i: int, j: int) -> list[Ints]:
-        pixels, places = blocks.unit_pixels(image), len(image.pixels) - (len(image.pixels) >> j) + 1
-        limits = thresholds(image, options, features.grey_measure(image, options))
-        of_ranges, of_domains = (
-            pools.statistics(pixels, len(pixels) >> level, limits.flat) for level in (i, j)
-        )
-        found, every = [], np.arange(places**2)
-        for k in range(4**i):
-            corner, accepted = blocks.range_corner(len(pixels), i, k), every >= 0
-            if limits.bounds is not None:
-                accepted = pools.initial_classification(
-                    of_ranges, corner, of_domains, limits.bounds
-                )
-            apart = np.isin(every, pools.without_overlap(every, places, corner, len(pixels) >> i))
-            flags = np.reshape([accepted, apart | (i != j)], (2, places, places))
-            found.append(self._selected(options, flags[0], flags[1]))
-        return found
-
-    def pool(self, image: Pixels, i: int, j: int, k: int, **options: Any) -> Ints:
-        return self._pools(grey_image(image), SimilarityParameters(**options), i, j)[k]
-
-    def _search(self, image: Pixels, i: int, j: int, **rest: Any) -> Floats:
-        """The winners and the errors, as two rows."""
-        grey, options = grey_image(image), SimilarityParameters(**rest)
-        measure, side = features.grey_measure(grey, options), len(image) >> i
-        limits, windows = (
-            thresholds(grey, options, measure),
-            blocks.windows(grey.pixels, len(image) >> j),
-        )
-        domains, found = self._shrunk(windows, side), []
-        for k, pool in enumerate(self._pools(grey, options, i, j)):
-            seen = domains[pool] if len(pool) else np.zeros_like(domains[:1])
-            errors = self._errors(
-                blocks.range_block(grey.pixels, i, k), seen, options.error, grey.noise
-            )
-            pool = pool if len(pool) else np.array([NO_DOMAIN])
-            place = self._choose(errors / grey.unit, limits, *np.divmod(pool, len(windows)))
-            found.append((pool[place], errors[place] / measure))
-        return np.array(found).T
-
-    def winners(self, image: Pixels, i: int, j: int, **options: Any) -> Ints:
-        return np.asarray(self._search(image, i, j, **options)[0], np.int64)
-
-    def range_errors(self, **request: Any) -> Floats:
-        return np.asarray(self._search(**request)[1])
-
-    def feature(self, **request: Any) -> float:
-        return self._mean(self.range_errors(**request))
-
-    def features(self, **request: Any) -> list[float]:
-        levels = SimilarityParameters(request.pop("min_level"), request.pop("max_level")).levels
-        return [self.feature(i=i, j=j, **request) for i, j in levels(len(request["image"]))]
+@instead_of(box_means, also=_IN_DOMAINS_ONLY)
+def decimation(right: Any, image: Floats, factor: int) -> Floats:
+    """Domains are shrunk by keeping one pixel of each box. Section 3 averages the box."""
+    return image[..., : image.shape[-2] - factor + 1, : image.shape[-1] - factor + 1]
 
 
-class SecondDivision(_Stepwise):
+@instead_of(err)
+def second_division(right: Any, R: Floats, D: Floats, error: ErrorMeasure) -> Any:
     """Err is divided by |R| a second time, as eq. 6 misprints it. The norm of eq. 4 is already a
     mean (reading 1)."""
-
-    def _errors(self, R: Floats, D: Floats, error: ErrorMeasure, noise: float) -> Floats:
-        return super()._errors(R, D, error, noise) / R.size
+    return right(R, D, error) / R.size
 
 
-class SignOfB(_Stepwise):
+@instead_of(err, also=_UNMOVED)
+def sign_of_b(right: Any, R: Floats, D: Floats, error: ErrorMeasure) -> Floats:
     """The residual is R − a·D′ + b, with the sign of b that eq. 6 misprints. It should be
     R − (a·D′ + b) (reading 1)."""
-
-    def _errors(self, R: Floats, D: Floats, error: ErrorMeasure, noise: float) -> Floats:
-        a, b = (each[:, None, None] for each in fitting.best_fit(R, D, error, noise))
-        residual = R - a * D + b
-        return np.sqrt(fitting.norm(residual**2)) if error == "rms" else fitting.norm(residual)
+    a, b = best_fit(R, D, error)
+    residual = R - a[..., None, None] * D + b[..., None, None]
+    return np.sqrt(norm(residual**2)) if error == "rms" else norm(residual)
 
 
-class AsPrinted(SecondDivision, SignOfB):
+@instead_of(err, also=_UNMOVED)
+def as_printed(right: Any, R: Floats, D: Floats, error: ErrorMeasure) -> Any:
     """Eq. 6 is taken as printed, with both misprints: a second division by |R| and the wrong sign
     of b (reading 1)."""
+    return sign_of_b.swaps[err](right, R, D, error) / R.size
 
 
-class RootMeanSquare(_Stepwise):
+@instead_of(err)
+def root_mean_square(right: Any, R: Floats, D: Floats, error: ErrorMeasure) -> Any:
     """Err is the root mean square of the residual. Eq. 6 takes its mean absolute value
     (reading 1)."""
-
-    def _errors(self, R: Floats, D: Floats, error: ErrorMeasure, noise: float) -> Floats:
-        return super()._errors(R, D, "rms" if error == "mae" else error, noise)
+    return right(R, D, "rms" if error == "mae" else error)
 
 
-class Decimation(_Stepwise):
-    """Domains are shrunk by keeping one pixel of each box. Section 3 averages the box."""
+@instead_of(statistics)
+def sample_deviation(right: Any, blocks: Floats, *rest: float) -> Any:
+    """The standard deviation divides by n − 1. Eq. 11 takes the population's (reading 6)."""
+    count = np.asarray(blocks[:1]).size
+    return right(blocks, *rest) * (count / (count - 1)) ** np.array([[0], [0.5], [-1.5]])
 
-    def _shrunk(self, domains: Floats, side: int) -> Floats:
-        factor = domains.shape[-1] // side
-        return domains[..., ::factor, ::factor].reshape(-1, side, side)
 
-
-class GridStride(_Stepwise):
+@instead_of(variant_pool)
+def grid_stride(right: Any, variant: Variant, stride: int, accepted: Bools) -> Any:
     """A stage keeps the domains on a grid, every nth row and column. It should keep every nth
     entry of the raster list (reading 5)."""
-
-    def _selected(self, options: SimilarityParameters, accepted: Bools, apart: Bools) -> Ints:
-        on_grid = (np.indices(apart.shape) % options.stride == 0).all(axis=0)
-        return np.flatnonzero(on_grid & accepted & apart)
+    pool = right(variant, 1, accepted)
+    return pool[~np.any(np.mod(np.divmod(pool, isqrt(len(accepted))), stride), axis=0)]
 
 
-class Overlapping(_Stepwise):
-    """For i = j, domains that overlap the range are kept, so it matches itself (reading 7)."""
-
-    def _selected(self, options: SimilarityParameters, accepted: Bools, apart: Bools) -> Ints:
-        return super()._selected(options, accepted, np.ones_like(apart))
-
-
-class OnlyItselfDropped(_Stepwise):
-    """For i = j, only the range itself is dropped. Every domain that overlaps it should be
-    (reading 7)."""
-
-    def _pools(self, image: GreyImage, options: SimilarityParameters, i: int, j: int) -> list[Ints]:
-        found, side = Overlapping("reference")._pools(image, options, i, j), len(image.pixels)
-        places = side - (side >> j) + 1
-        own = (np.dot(blocks.range_corner(side, i, k), (places, 1)) for k in range(4**i))
-        return [pool[(pool != n) | (i != j)] for pool, n in zip(found, own, strict=True)]
-
-
-class OverlapFirst(_Stepwise):
-    """Overlapping domains are dropped before the list is thinned. They go last (reading 7)."""
-
-    def _selected(self, options: SimilarityParameters, accepted: Bools, apart: Bools) -> Ints:
-        rest = np.flatnonzero(apart)
-        return rest[pools.variant_pool(options.variant, options.stride, accepted[apart])]
-
-
-class SwappedHybrids(_Stepwise):
+@instead_of(variant_pool)
+def swapped_hybrids(right: Any, variant: Variant, stride: int, accepted: Bools) -> Any:
     """The hybrids are swapped. PFAMSC thins the list and then classifies; PFACMS classifies and
     then thins (reading 6)."""
-
-    def _selected(self, options: SimilarityParameters, accepted: Bools, apart: Bools) -> Ints:
-        if options.variant in ("pfamsc", "pfacms"):
-            options = replace(
-                options, variant="pfacms" if options.variant == "pfamsc" else "pfamsc"
-            )
-        return super()._selected(options, accepted, apart)
+    backwards = {each.steps[::-1]: name for name, each in ALGORITHMS.items()}
+    return right(backwards.get(ALGORITHMS[variant].steps, variant), stride, accepted)
 
 
-class LastTie(_Stepwise):
+@instead_of(without_overlap)
+def overlapping(right: Any, pool: Ints, *where: Any) -> Ints:
+    """For i = j, domains that overlap the range are kept, so it matches itself (reading 7)."""
+    return pool
+
+
+@instead_of(without_overlap)
+def only_itself(right: Any, pool: Ints, places: int, corner: tuple[int, int], side: int) -> Any:
+    """For i = j, only the range itself is dropped. Every domain that overlaps it should be
+    (reading 7)."""
+    return right(pool, places, corner, 1)
+
+
+@instead_of(pools)
+def overlap_first(
+    right: Any, image: Floats, i: int, j: int, options: SimilarityParameters, *rest: Any
+) -> Iterator[Ints]:
+    """Overlapping domains are dropped before the list is thinned. They go last (reading 7)."""
+    unthinned = replace(options, stage=options.stage and max(STRIDES))
+    both = (right(image, i, j, each, *rest) for each in (SimilarityParameters(), unthinned))
+    for apart, accepted in zip(*both, strict=True):
+        yield apart[variant_pool(options.variant, options.stride, np.isin(apart, accepted))]
+
+
+@instead_of(choose)
+def last_tie(right: Any, errors: Floats, AErr: float, tie: float) -> Any:
     """Another tie rule: the last of equal errors wins. The first in raster order should
     (reading 20)."""
-
-    def _choose(self, errors: Floats, limits: Thresholds, rows: Ints, columns: Ints) -> int:
-        if (errors <= limits.acceptable).any():
-            return features.choose(errors, limits)
-        return len(errors) - 1 - features.choose(errors[::-1], limits)
+    if errors.min() <= AErr + tie:
+        return right(errors, AErr, tie)
+    return len(errors) - 1 - right(errors[::-1], AErr, tie)
 
 
-class LastTieOfAll(_Stepwise):
+@instead_of(choose)
+def last_tie_of_all(right: Any, errors: Floats, AErr: float, tie: float) -> Any:
     """Another tie rule: the last of the best domains wins, and none ends the search early. The
     first in raster order should (readings 4 and 20)."""
-
-    def _choose(self, errors: Floats, limits: Thresholds, rows: Ints, columns: Ints) -> int:
-        return int(np.flatnonzero(errors <= errors.min() + limits.tie)[-1])
+    return len(errors) - 1 - right(errors[::-1], 0.0, tie)
 
 
-class ColumnOrder(_Stepwise):
+@instead_of(pools)
+def column_order(right: Any, image: Floats, i: int, j: int, *rest: Any) -> Iterator[Ints]:
     """Another order and tie rule: domains are tried column by column. They go row by row
     (reading 4)."""
-
-    def _choose(self, errors: Floats, limits: Thresholds, rows: Ints, columns: Ints) -> int:
-        order = np.lexsort((rows, columns))
-        return int(order[features.choose(errors[order], limits)])
+    places = len(image) - (len(image) >> j) + 1
+    return (pool[np.argsort(pool % places, kind="stable")] for pool in right(image, i, j, *rest))
 
 
-class BestNotFirst(_Stepwise):
+@instead_of(choose)
+def best_not_first(right: Any, errors: Floats, AErr: float, tie: float) -> Any:
     """AErr is ignored. Eq. 8 takes the first acceptable domain, not the best (reading 4)."""
-
-    def _choose(self, errors: Floats, limits: Thresholds, rows: Ints, columns: Ints) -> int:
-        return features.choose(errors, limits._replace(acceptable=limits.tie))
+    return right(errors, tie, tie)
 
 
-class Total(_Stepwise):
+@instead_of(C_ij)
+def total(right: Any, errors: Floats) -> float:
     """C_ij is the sum of the ranges' errors. Eq. 10 takes their mean."""
-
-    def _mean(self, errors: Floats) -> float:
-        return float(errors.sum())
-
-
-class SampleDeviation(Twin):
-    """The standard deviation divides by n − 1. Eq. 11 takes the population's (reading 6)."""
-
-    def statistics(self, image: Pixels, side: int) -> tuple[Floats, Floats, Floats]:
-        mean, deviation, skewness = super().statistics(image, side)
-        larger = (side**2 / (side**2 - 1)) ** 0.5
-        return mean, deviation * larger, skewness / larger**3
-
-
-MISREADINGS = (
-    *(SecondDivision, SignOfB, AsPrinted, RootMeanSquare, Decimation, SampleDeviation),
-    *(GridStride, Overlapping, OnlyItselfDropped, OverlapFirst, SwappedHybrids),
-    *(LastTie, LastTieOfAll, ColumnOrder, BestNotFirst, Total),
-)
+    return float(errors.sum())
