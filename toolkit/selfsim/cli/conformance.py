@@ -50,7 +50,6 @@ def conformance(
     The exit status is 0 if something was checked and all of it passed, and 1 if not.
     """
     from selfsim import conformance
-    from selfsim.conformance.fresh import leaving_no_files
     from selfsim.conformance.implementations import DEFAULT_TIMEOUT
     from selfsim.conformance.output import check_replaceable
 
@@ -65,16 +64,15 @@ def conformance(
     if report is not None:
         check_replaceable(report)
     subject, timeout = command or module, DEFAULT_TIMEOUT if timeout is None else timeout
-    with leaving_no_files():
-        result = conformance.check(
-            subject,
-            operations=only or None,
-            fresh=fresh,
-            seed=seed,
-            case=case,
-            timeout=timeout,
-            progress=lambda steps: progress(steps, "Checking"),
-        )
+    result = conformance.check(
+        subject,
+        operations=only or None,
+        fresh=fresh,
+        seed=seed,
+        case=case,
+        timeout=timeout,
+        progress=lambda steps: progress(steps, "Checking"),
+    )
     show(result.table())
     print(f"\n{result.summary()}", flush=True)
     if report is not None:

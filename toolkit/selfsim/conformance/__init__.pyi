@@ -1,4 +1,4 @@
-from .implementations import ImplementationError as ImplementationError
+from .child import ImplementationError as ImplementationError
 from .report import Report as Report
 from .runner import check as check
 from .timing import benchmark as benchmark

@@ -17,14 +17,6 @@ from selfsim_spec.conformance import PROTOCOL
 from selfsim_spec.conformance.messages import Declaration, Message
 from selfsim_spec.errors import ParameterError
 
-__all__ = [
-    "DEFAULT_TIMEOUT",
-    "Implementation",
-    "ImplementationError",
-    "Reply",
-    "checked_declaration",
-]
-
 DEFAULT_TIMEOUT = 30.0
 _START_UP = 10.0
 """The seconds that `hello` may take at least, however short the timeout."""

@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from selfsim.conformance import vectors
-from selfsim.conformance.fresh import Enough, explore, requests, simplify
-from selfsim.conformance.implementations import DEFAULT_TIMEOUT, Implementation, ImplementationError
+from selfsim.conformance.cases.chooser import Chooser
+from selfsim.conformance.child import ImplementationError
+from selfsim.conformance.implementations import DEFAULT_TIMEOUT, Implementation
 from selfsim.conformance.misreadings import diagnose
 from selfsim.conformance.operations import OPERATIONS, Operation, operation_named
 from selfsim.conformance.report import Failure, Finding, Report, Step
+from selfsim.conformance.shrinking import plainer
 from selfsim.conformance.wire import Case, from_line, parse_request, to_line
 from selfsim_spec.checks import whole_number
 from selfsim_spec.conformance.messages import Message
@@ -21,7 +23,8 @@ MAX_HANGS = 2
 """After this many, the rest of an operation's cases are skipped, so that the run ends."""
 
 _SHRINK_BUDGET = 200
-"""Questions for each of the two ways to shrink. A crash costs a restart, so it counts as ten."""
+_SHRINK_COSTS = {"hung": 200, "crashed": 10, "garbled": 10}
+"""Shrinking may ask so many questions. One that needs a restart counts as several."""
 
 
 def check(
@@ -61,7 +64,7 @@ def check(
             trial, is_lowest = _Trial(subject, operation), operation.part not in findings
             trial.run(each for each in cases if each.operation is operation)
             if fresh and trial.may_go_on and (is_lowest or not trial.failures):
-                trial.explore(fresh, seed, shrink=is_lowest)
+                trial.explore(fresh, seed)
             if trial.failures and is_lowest:
                 findings[operation.part] = trial.finding(shrink=case is None)
             steps.append(Step(operation, len(trial.passed), trial.failures, trial.skipped))
@@ -95,7 +98,6 @@ class _Trial:
     passed: list[Case] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
-    shrunk: list[Failure] = field(default_factory=list)
 
     @property
     def may_go_on(self) -> bool:
@@ -131,53 +133,31 @@ class _Trial:
         except SelfsimError:  # the reference refuses it, so it is no case
             return None
 
-    def _shrinker(self, kind: str) -> Callable[[Message], bool]:
-        """Whether a request fails in the same way. It keeps those that do, and has a budget."""
-        budget = _SHRINK_BUDGET * min(self.operation.weight, 4) // 4
+    def explore(self, count: int, seed: int) -> None:
+        """Run fresh cases. Bulky and slow operations get fewer."""
+        declared, count = self.subject.declared, -(-count * min(self.operation.weight, 8) // 8)
+        choosers = (Chooser.seeded(f"{seed}-{number}", declared) for number in range(count))
+        distinct = {to_line(each): each for each in map(self.operation.case, choosers)}
+        allowed = (each for each in distinct.values() if not declared.lacks(each))
+        self.run(filter(None, (self._solved("fresh", each) for each in allowed)))
 
-        def fails(request: Message) -> bool:
-            nonlocal budget
+    def _shrunk(self, failure: Failure) -> Failure:
+        """A plainer case that fails in the same way."""
+        budget, kept = _SHRINK_BUDGET * min(self.operation.weight, 4) // 4, [failure]
+        for request in plainer(lambda: kept[-1].case.request):
             if budget <= 0:
-                raise Enough
+                break
             case = self._solved("shrunk", request)
-            failure = self._failure(case) if case else None
-            found = failure.kind if failure else None
-            budget -= {"hung": _SHRINK_BUDGET, "crashed": 10, "garbled": 10}.get(str(found), 1)
-            if failure and found == kind:
-                self.shrunk.append(failure)
-            return found == kind
-
-        return fails
-
-    def explore(self, count: int, seed: int, shrink: bool) -> None:
-        shrinker, seen = None, set[str]()
-
-        def fails(request: Message) -> bool:
-            nonlocal shrinker
-            if shrinker:
-                return shrinker(request)
-            if to_line(request) in seen or not (case := self._solved("fresh", request)):
-                return False
-            seen.add(to_line(request))
-            before = len(self.failures)
-            self.run([case])
-            if len(self.failures) == before:
-                return False
-            if not (shrink and self.may_go_on):
-                raise Enough
-            shrinker = self._shrinker(self.failures[-1].kind)
-            return True
-
-        count = -(-count * min(self.operation.weight, 8) // 8)
-        explore(requests(self.operation, self.subject.declared), fails, count, seed)
+            found = self._failure(case) if case else None
+            budget -= _SHRINK_COSTS.get(found.kind, 1) if found else 1
+            if found and found.kind == failure.kind:
+                kept.append(found)
+        return kept[-1]
 
     def finding(self, shrink: bool) -> Finding:
-        failure = min(self.shrunk + self.failures, key=lambda each: _size(each.case))
+        failure = min(self.failures, key=lambda each: _size(each.case))
         if shrink and self.may_go_on:
-            self.shrunk = []
-            simplify(failure.case.request, self._shrinker(failure.kind))
-            failure = self.shrunk[-1] if self.shrunk else failure
-
+            failure = self._shrunk(failure)
         evidence = [(each.case, each.got) for each in self.failures if each.got]
         right = [(case, None) for case in self.passed]
         by_size = sorted([*evidence, *right], key=lambda each: _size(each[0]))

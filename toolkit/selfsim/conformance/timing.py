@@ -5,10 +5,10 @@ from typing import Any
 
 from selfsim.conformance import twins
 from selfsim.conformance.cases.chooser import Chooser
+from selfsim.conformance.child import ImplementationError
 from selfsim.conformance.implementations import (
     DEFAULT_TIMEOUT,
     Implementation,
-    ImplementationError,
     Reply,
 )
 from selfsim.conformance.operations import OPERATIONS, Operation, operation_named

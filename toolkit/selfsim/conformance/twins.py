@@ -5,7 +5,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import astuple
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -244,8 +244,8 @@ class Twin(_Similarity, _Systems, _Codes, _Shapes):
 
     def __init__(self, backend: Backend = "optimized") -> None:
         self.backend, self.name = backend, f"selfsim's {backend} twin"
-        requests = Search, Encoding, Application, GreyShape, TwoShapes
-        self.options = {name: "any" for request in requests for name in defaults(request)}
+        asked = map(defaults, (Search, Encoding, Application, GreyShape, TwoShapes))
+        self.options = dict.fromkeys(chain(*asked), "any")
 
 
 reference, optimized = Twin("reference"), Twin("optimized")

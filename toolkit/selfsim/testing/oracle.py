@@ -5,7 +5,7 @@ from typing import Any
 import hypothesis
 from hypothesis import strategies as st
 
-from selfsim.conformance import fresh
+from selfsim.conformance.cases.chooser import Chooser
 from selfsim.conformance.implementations import checked_declaration
 from selfsim.conformance.operations import operation_named
 from selfsim.conformance.report import Report
@@ -39,13 +39,16 @@ def cases(operation: str, **declared: Any) -> st.SearchStrategy[Case]:
     """
     chosen, within = operation_named(operation), checked_declaration(vars(EVERYTHING) | declared)
 
-    def solve(request: Any) -> Case:
+    @st.composite
+    def drawn(draw: st.DrawFn) -> Case:
+        request = chosen.case(Chooser(lambda count: draw(st.sampled_from(range(count))), within))
+        hypothesis.assume(within.lacks(request) is None)
         try:
             return solved("fresh", chosen, request)
         except SelfsimError:
             hypothesis.reject()
 
-    return fresh.requests(chosen, within).map(solve)
+    return drawn()
 
 
 def assert_answer(case: Case, result: object, precision: Precision = "float64") -> None:

@@ -1,4 +1,4 @@
-"""The source of every choice in a case: a seeded generator for vectors, or else Hypothesis."""
+"""The source of every choice in a case: a seeded generator, or Hypothesis."""
 
 import random
 from collections.abc import Callable, Sequence

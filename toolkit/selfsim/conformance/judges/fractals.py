@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -73,7 +74,8 @@ def encoding(request: requests.Encoding, answers: Answers) -> Iterator[Quantity]
     a7, a8 = (answers.expected[name].copy() for name in ("contrast", "brightness"))
     of_a7, stands = np.full(len(a7), CONTRAST_TOLERANCE), np.zeros(len(a7), bool)
     if answers.may_be_near_tie:
-        grey, partition = on_canvas(**vars(request) | {"image": request.image.values})
+        inputs: dict[str, Any] = vars(request) | {"image": request.image.values}
+        grey, partition = on_canvas(**inputs)
         candidates = Candidates(grey.pixels, partition, grey.noise)
         for k, got in enumerate(np.column_stack([answers.got[name] for name in chosen])):
             choices, g, contrast, brightness, errors = candidates.of(k, request.max_contrast)

@@ -37,7 +37,7 @@ def columns_first(right: Any, partition: Partition, origin: Ints) -> Any:
 
 
 def _in_order_of(
-    key: Callable[[Ints, Floats], Any],
+    key: Callable[[Any, Floats], Any],
     image: Floats,
     partition: Partition,
     max_contrast: float | None,
