@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
-from itertools import chain, islice
+from itertools import chain, count, islice
 from typing import TypeAlias, TypeVar
 
 import numpy as np
@@ -78,23 +78,18 @@ def _as_job(stop: Flag, function: Callable[[T], R], item: T) -> R:
 
 def map_threads(function: Callable[[T], R], items: Iterable[T], n_jobs: int | None) -> list[R]:
     """`[function(item) for item in items]`, with the calling thread as one of the workers."""
-    waiting = deque(enumerate(items))
-    count = len(waiting)
-    threads = min(thread_count(n_jobs), count)
+    given, positions = list(items), count()
+    threads = min(thread_count(n_jobs), len(given))
     if threads <= 1:
-        return list(_in_this_thread(function, (item for _, item in waiting), n_jobs))
+        return list(_in_this_thread(function, given, n_jobs))
     results: dict[int, R] = {}
     failures: list[BaseException] = []
     stop = np.zeros(1, bool)
 
     def work(_: None) -> None:
         try:
-            while not stop[0]:
-                try:
-                    position, item = waiting.popleft()
-                except IndexError:
-                    return
-                results[position] = function(item)
+            while not stop[0] and (position := next(positions)) < len(given):
+                results[position] = function(given[position])
         except BaseException as failure:
             failures.append(failure)
             stop[0] = True
@@ -112,7 +107,7 @@ def map_threads(function: Callable[[T], R], items: Iterable[T], n_jobs: int | No
         stop[0] = True
     if failures:
         raise min(failures, key=lambda failure: isinstance(failure, CancelledError))  # the cause
-    return [results[position] for position in range(count)]
+    return [results[position] for position in range(len(given))]
 
 
 def stream_threads(

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -27,34 +27,21 @@ class Case:
     """Why it has no mask, if it should have one."""
 
 
-class Cases:
+def found_cases(paths: Sequence[Path], masks: Path | None) -> list[Case]:
     """The images under `paths`. `masks` is one file for all of them, or a folder."""
-
-    def __init__(self, paths: Sequence[Path], masks: Path | None) -> None:
-        if masks is not None and not masks.exists():
-            raise FileError(f"There is no {masks}. Name a mask file, or a folder of them.")
-        self._paths = paths
-        self._file = masks if masks and not masks.is_dir() else None
-        self._folder = _MaskFolder(masks, paths) if masks and masks.is_dir() else None
-        if next(self._images(), None) is None:
-            raise FileError(f"There are no images apart from the masks in {masks}.")
-        if self._folder:
-            self._folder.note_shared_masks(self._images)
-
-    def __iter__(self) -> Iterator[Case]:
-        for image in self._images():
-            try:
-                mask = self._folder.mask_of(image) if self._folder else self._file
-                yield Case(str(image), image.absolute(), mask and mask.absolute())
-            except FileError as error:
-                yield Case(str(image), image.absolute(), problem=str(error))
-
-    def _images(self) -> Iterator[Path]:
-        """Masks that lie among the images are left out, but an image may be its own mask."""
-        for image in find_images(self._paths):
-            is_mask = self._file and _place(image) == _place(self._file) and self._paths != [image]
-            if not (is_mask or (self._folder and self._folder.holds(image))):
-                yield image
+    if masks is not None and not masks.exists():
+        raise FileError(f"There is no {masks}. Name a mask file, or a folder of them.")
+    if masks and masks.is_dir():
+        cases = _MaskFolder(masks, paths).cases(find_images(paths))
+    else:  # a mask that lies among the images is left out, but an image may be its own mask
+        cases = [
+            Case(str(image), image.absolute(), masks and masks.absolute())
+            for image in find_images(paths)
+            if not masks or _place(image) != _place(masks) or paths == [image]
+        ]
+    if not cases:
+        raise FileError(f"There are no images apart from the masks in {masks}.")
+    return cases
 
 
 class _MaskFolder:
@@ -63,36 +50,33 @@ class _MaskFolder:
     def __init__(self, root: Path, inputs: Sequence[Path]) -> None:
         self._root, self._real = root, root.resolve()
         self._holds_images = any(_place(path).is_relative_to(self._real) for path in inputs)
-        self._shared: set[Path] = set()
         self._listing = lru_cache(32)(self._list)
 
-    def holds(self, path: Path) -> bool:
-        return self._is_mask(path) and _place(path).is_relative_to(self._real)
+    def cases(self, found: Iterable[Path]) -> list[Case]:
+        pairs = [(image, self._candidates(image)) for image in found if not self._holds(image)]
+        claimants = defaultdict(set)
+        for image, masks in pairs:
+            for mask in masks:
+                claimants[mask].add(_place(image).parent)
+        shared = {mask for mask, folders in claimants.items() if len(folders) > 1}
+        return [self._case(image, masks, shared) for image, masks in pairs]
 
-    def mask_of(self, image: Path) -> Path:
-        masks = self._candidates(image)
+    def _case(self, image: Path, masks: list[Path], shared: set[Path]) -> Case:
         if not masks:
-            raise FileError(f"It has no mask in {self._root}. Add one named {bare_name(image)}.")
-        if len(masks) > 1:
-            raise FileError(f"Its mask could be {masks[0]} or {masks[1]}. Keep one of them.")
-        if masks[0] in self._shared:
-            raise FileError(
+            problem = f"It has no mask in {self._root}. Add one named {bare_name(image)}."
+        elif len(masks) > 1:
+            problem = f"Its mask could be {masks[0]} or {masks[1]}. Keep one of them."
+        elif masks[0] in shared:
+            problem = (
                 f"Images in several folders have the name of the mask {masks[0]}. "
                 "Give the masks the same sub-folders as the images."
             )
-        return masks[0]
+        else:
+            return Case(str(image), image.absolute(), masks[0].absolute())
+        return Case(str(image), image.absolute(), problem=problem)
 
-    def note_shared_masks(self, images: Callable[[], Iterator[Path]]) -> None:
-        """Find masks that images of different folders claim. Names are held only where some may."""
-
-        def claims() -> Iterator[tuple[Path, Path]]:
-            return ((m, _place(i).parent) for i in images() for m in self._candidates(i))
-
-        served = Counter(home for home, _ in {(mask.parent, folder) for mask, folder in claims()})
-        owners: dict[str, str] = {}
-        for mask, folder in claims() if max(served.values(), default=0) > 1 else ():
-            if owners.setdefault(str(mask), str(folder)) != str(folder):
-                self._shared.add(mask)
+    def _holds(self, path: Path) -> bool:
+        return self._is_mask(path) and _place(path).is_relative_to(self._real)
 
     def _is_mask(self, path: Path) -> bool:
         """In a folder that also holds the images, only the ending of its name marks a mask."""

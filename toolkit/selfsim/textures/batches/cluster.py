@@ -1,5 +1,6 @@
 """The same batch on a Dask cluster: a task for each file, and the results in order."""
 
+import pickle
 from collections import deque
 from collections.abc import Generator, Iterable
 from concurrent.futures import CancelledError
@@ -37,8 +38,9 @@ def measure_on_cluster(
             for count, job in enumerate(jobs):
                 if count % 64 == 0:  # workers come and go
                     window = _TASKS_A_THREAD * max(1, sum(client.nthreads().values()))
-                task = _Task(job, recipe, 1 if n_jobs is None else n_jobs)
-                pending.append((job, client.submit(task, pure=False)))
+                pending.append(
+                    (job, client.submit(_task, pickle.dumps((job, recipe, n_jobs)), pure=False))
+                )
                 while len(pending) > window:
                     yield from _collect(*pending.popleft())
             while pending:
@@ -47,14 +49,9 @@ def measure_on_cluster(
             raise SelfsimError(f"Lost the Dask scheduler at {scheduler}: {error}") from error
 
 
-class _Task:
-    """Holds its arguments, because Dask would take dataclasses apart."""
-
-    def __init__(self, job: Job, recipe: Recipe, n_jobs: int) -> None:
-        self._arguments = [job], recipe, n_jobs
-
-    def __call__(self) -> list[Findings]:
-        return list(measure_jobs(*self._arguments))
+def _task(pickled: bytes) -> list[Findings]:
+    job, recipe, n_jobs = pickle.loads(pickled)  # as bytes, or Dask would take them apart
+    return list(measure_jobs([job], recipe, n_jobs or 1))
 
 
 def _collect(job: Job, future: Any) -> list[Findings]:

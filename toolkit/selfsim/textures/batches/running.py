@@ -6,14 +6,13 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from selfsim.files.tables import csv_line
 from selfsim.files.writing import StrPath
 from selfsim.terminal import progress, say
-from selfsim.textures.batches.cases import Cases
+from selfsim.textures.batches.cases import found_cases
 from selfsim.textures.batches.rows import Findings, Job, Mixtures, Recipe, measure_jobs
 from selfsim.textures.batches.table_file import TableFile, write_to_stdout
 from selfsim_runtime.threads import thread_count
@@ -64,10 +63,9 @@ def write_features(
     table = None if output is None else TableFile(Path(output))
     named = [paths] if isinstance(paths, str | os.PathLike) else paths
     regions = labels if mask is None else mask
-    cases = Cases(list(map(Path, named)), None if regions is None else Path(regions))
-    total = sum(1 for _ in cases)
-    stride = math.ceil(total / _TRAINING_FILES)
-    recipe = recipe.trained(islice(map(Job, cases), 0, None, stride), n_jobs)
+    cases = found_cases(list(map(Path, named)), None if regions is None else Path(regions))
+    sample = cases[:: math.ceil(len(cases) / _TRAINING_FILES)]
+    recipe = recipe.trained(map(Job, sample), n_jobs)
     measure = partial(measure_jobs, recipe=recipe, n_jobs=n_jobs)
     if scheduler is not None:
         from selfsim.textures.batches.cluster import measure_on_cluster
@@ -75,7 +73,7 @@ def write_features(
         measure = partial(measure_on_cluster, recipe=recipe, n_jobs=n_jobs, scheduler=scheduler)
     report = BatchReport()
     if table is None:
-        _write(measure(map(Job, cases)), total, recipe, write_to_stdout, report)
+        _write(measure(map(Job, cases)), len(cases), recipe, write_to_stdout, report)
         return report
 
     from selfsim.textures.batches.journal import open_journal
@@ -87,7 +85,7 @@ def write_features(
     with open_journal(table.path, parameters, resume) as journal:
         try:
             found = journal.recording(measure(map(journal.job, cases)))
-            _write(found, total, recipe, table.write, report)
+            _write(found, len(cases), recipe, table.write, report)
         except BaseException:
             if report.rows:
                 say(f"The finished rows are in {table.draft}. Add --resume to complete the table.")
