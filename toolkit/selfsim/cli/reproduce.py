@@ -1,11 +1,7 @@
 """`selfsim reproduce`: both papers' experiments."""
 
-from __future__ import annotations
-
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -48,22 +44,14 @@ def shapes(
     polarity: PolarityOption = "auto",
     seed: Seed = 0,
     backend: BackendOption = "optimized",
-    jobs: JobsOption = None,
+    n_jobs: JobsOption = None,
 ) -> None:
     """Compare four fractal shape methods at three divisions.
 
     Gives Table 4 of Gdawiec and Domańska 2011 for a folder, with a plain baseline. Without a
     folder it gives Tables 1 to 3, on stand-ins for the authors' unpublished shapes.
     """
-    run = partial(
-        experiments.reproduce_shapes,
-        folder,
-        polarity=polarity,
-        seed=seed,
-        backend=backend,
-        n_jobs=jobs,
-    )
-    _publish(run, "shapes", folder, output)
+    _publish("shapes", **locals())
 
 
 @reproduce.command(epilog="Example: selfsim reproduce textures kth_tips -o results")
@@ -90,28 +78,14 @@ def textures(
     keep: Keep = 0.9,
     channel: ChannelOption = None,
     backend: BackendOption = "optimized",
-    jobs: JobsOption = None,
+    n_jobs: JobsOption = None,
 ) -> None:
     """Compare similarity and classical texture features.
 
     Validates the eleven testing sets of Janaszewski and Kącki 2007 (Tables 2 and 3) on tiles of
     the images, and times the five variants.
     """
-    run = partial(
-        experiments.reproduce_textures,
-        folder,
-        tile=tile,
-        tiles_per_image=tiles_per_image,
-        features=features,
-        distance=distance,
-        shuffle_labels=shuffle_labels,
-        seed=seed,
-        keep=keep,
-        channel=channel,
-        backend=backend,
-        n_jobs=jobs,
-    )
-    _publish(run, "textures", folder, output)
+    _publish("textures", **locals())
 
 
 @reproduce.command(epilog="Example: selfsim reproduce extended kth_tips -o results")
@@ -125,24 +99,14 @@ def extended(
     seed: Seed = 0,
     channel: ChannelOption = None,
     backend: BackendOption = "optimized",
-    jobs: JobsOption = None,
+    n_jobs: JobsOption = None,
 ) -> None:
     """Compare our extended texture features with baselines.
 
     Classifies one tile of each image, also by LBP and co-occurrence, and shows what each group of
     the features adds. This experiment is in neither paper.
     """
-    run = partial(
-        experiments.reproduce_extended,
-        folder,
-        tile=tile,
-        corners=corners,
-        seed=seed,
-        channel=channel,
-        backend=backend,
-        n_jobs=jobs,
-    )
-    _publish(run, "extended", folder, output)
+    _publish("extended", **locals())
 
 
 @reproduce.command(epilog="Example: selfsim reproduce timing kth_tips --tile 128")
@@ -159,26 +123,16 @@ def timing(
 
     Repeats section 7 of Janaszewski and Kącki 2007.
     """
-    run = partial(
-        experiments.reproduce_timing,
-        folder,
-        tile=tile,
-        images=images,
-        keep=keep,
-        channel=channel,
-        backend=backend,
-    )
-    _publish(run, "timing", folder, output)
+    _publish("timing", **locals())
 
 
-def _publish(
-    run: Callable[[], experiments.Report], kind: str, data: Path | None, output: Path | None
-) -> None:
-    with experiments.results_folder(output, f"{kind}-results", data) as folder:
-        report = run()
-        report.write(folder)
+def _publish(kind: str, folder: Path | None, output: Path | None, **options: Any) -> None:
+    """Run an experiment, whose keywords are its command's options, and write its report."""
+    with experiments.results_folder(output, f"{kind}-results", folder) as results:
+        report = getattr(experiments, f"reproduce_{kind}")(folder, **options)
+        report.write(results)
     for table in report.tables.values():
         show(table)
         print()
     print(report.wrapped_notes)
-    say(f"Wrote the report to {folder}.")
+    say(f"Wrote the report to {results}.")

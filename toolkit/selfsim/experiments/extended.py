@@ -1,5 +1,6 @@
 """How well the extended texture features classify, and what each group of them adds."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
@@ -15,9 +16,8 @@ from sklearn.svm import SVC
 from selfsim.backends import Backend
 from selfsim.classical import ClassicalFeatures
 from selfsim.experiments.report import Report, TwoPlaces
-from selfsim.experiments.textures import check_classes
-from selfsim.experiments.tiles import read_tiles
-from selfsim.files import Channel, labelled_images
+from selfsim.experiments.tiles import labelled_classes, read_tiles
+from selfsim.files import Channel
 from selfsim.files.raster import Pixels
 from selfsim.files.tables import Table
 from selfsim.files.writing import StrPath
@@ -70,8 +70,7 @@ def reproduce_extended(
     """
     seed = whole_number("seed", seed, 0, 2**31)
     places = CORNERS if flag("corners", corners) else CENTRE
-    paths, labels = labelled_images(folder)
-    check_classes(folder, labels)
+    paths, labels = labelled_classes(folder)
     sizes = Counter(labels)
     folds = min(FOLDS, *sizes.values())
     by_image = read_tiles(paths, tile, len(places), channel, n_jobs, partial(_cut, places))
@@ -132,12 +131,8 @@ def _blocks(tiles: Sequence[Pixels], backend: Backend, n_jobs: int | None) -> di
 
 def _binary_patterns(tile: Pixels) -> Floats:
     """Histograms of rotation-invariant uniform patterns (Ojala, Pietikäinen & Mäenpää 2002)."""
-    counts = [
-        np.bincount(
-            local_binary_pattern(tile, 8 * r, r, "uniform").astype(int).flat, None, 8 * r + 2
-        )
-        for r in (1, 2, 3)
-    ]
+    codes = {r: local_binary_pattern(tile, 8 * r, r, "uniform").astype(int) for r in (1, 2, 3)}
+    counts = [np.bincount(each.ravel(), minlength=8 * r + 2) for r, each in codes.items()]
     return np.concatenate(counts) / tile.size
 
 
@@ -146,9 +141,7 @@ def _cooccurrence(tiles: Sequence[Pixels], n_jobs: int | None) -> Floats:
     low, high = float(np.min(tiles)), float(np.max(tiles))
     grey_range = (low, high) if low < high else None
     classical = ClassicalFeatures(matrix_bits=5, grey_range=grey_range, n_jobs=n_jobs)
-    wanted = [
-        any(f"_d{d}_" in name for d in (1, 3, 5)) for name in classical.get_feature_names_out()
-    ]
+    wanted = [bool(re.search("_d[135]_", name)) for name in classical.get_feature_names_out()]
     return classical.transform(tiles)[:, wanted]
 
 

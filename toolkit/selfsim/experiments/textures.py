@@ -16,14 +16,13 @@ from selfsim.experiments.testing_sets import (
     feature_names,
     testing_sets,
 )
-from selfsim.experiments.tiles import evenly, read_tiles
+from selfsim.experiments.tiles import evenly, labelled_classes, read_tiles
 from selfsim.experiments.validation import CLASSIFIERS, Design, Outcome, validate
-from selfsim.files import Channel, labelled_images
+from selfsim.files import Channel
 from selfsim.files.tables import Table
 from selfsim.files.writing import StrPath
 from selfsim.pictures.confusion import Confusion
 from selfsim_spec.checks import flag, one_of, whole_number
-from selfsim_spec.errors import FileError
 
 PAPER_TILES = 16
 ENOUGH_TILES = 1000
@@ -70,8 +69,7 @@ def reproduce_textures(
         seed: Of the folds, and of that permutation.
     """
     seed = whole_number("seed", seed, 0, 2**32 - 1)
-    paths, labels = labelled_images(folder)
-    check_classes(folder, labels)
+    paths, labels = labelled_classes(folder)
     if tiles_per_image is None:
         tiles_per_image = min(PAPER_TILES, max(1, ENOUGH_TILES // len(paths)))
     most = whole_number("tiles_per_image", tiles_per_image, 1)
@@ -121,18 +119,9 @@ def reproduce_textures(
         )
         for name, found in outcomes.items()
     }
-    return Report(tables, notes, confusions, {"classifiers": _by_classifier(outcomes, design)})
-
-
-def check_classes(folder: StrPath, labels: list[str]) -> None:
-    sizes = Counter(labels)
-    rarest, size = sizes.most_common()[-1]
-    if len(sizes) < 2 or size < 2:
-        raise FileError(
-            f"Validation needs two classes or more with two images or more each, but {folder} has "
-            f"{len(sizes)} class(es), and {rarest!r} has {size} image(s). Put each class in a "
-            "sub-folder, or name the files like apple-1.png."
-        )
+    rows = [[name, *_scores(found, design).values()] for name, found in outcomes.items()]
+    each = Table("Tiles recognised by each classifier (%)", ["set", *CLASSIFIERS], rows)
+    return Report(tables, notes, confusions, {"classifiers": each})
 
 
 def _accuracy(outcomes: Mapping[str, Outcome], design: Design) -> Table:
@@ -153,11 +142,6 @@ def _accuracy(outcomes: Mapping[str, Outcome], design: Design) -> Table:
 def _scores(found: Outcome, design: Design) -> dict[str, float]:
     shares = (100.0 * (found.predictions == design.truth)).mean(axis=1)
     return dict(zip(CLASSIFIERS, map(TwoPlaces, shares), strict=True))
-
-
-def _by_classifier(outcomes: Mapping[str, Outcome], design: Design) -> Table:
-    rows = [[name, *_scores(found, design).values()] for name, found in outcomes.items()]
-    return Table("Tiles recognised by each classifier (%)", ["set", *CLASSIFIERS], rows)
 
 
 def _selection(outcomes: Mapping[str, Outcome], side: int) -> Table:

@@ -1,13 +1,15 @@
 """The first paper's samples: a few squares from each image, none overlapping."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
-from selfsim.files import Channel, read_pages
+from selfsim.files import Channel, labelled_images, read_pages
 from selfsim.files.raster import Pixels
+from selfsim.files.writing import StrPath
 from selfsim.terminal import progress
 from selfsim.textures.tiling import grid_corners
 from selfsim_runtime.threads import stream_threads
@@ -18,6 +20,20 @@ from selfsim_spec.images import grey_image
 T = TypeVar("T")
 
 SIDES = (8, 16, 32, 64, 128, 256, 512)
+
+
+def labelled_classes(folder: StrPath) -> tuple[list[Path], list[str]]:
+    """The images of a folder and their labels, if there are enough to validate."""
+    paths, labels = labelled_images(folder)
+    sizes = Counter(labels)
+    rarest, size = sizes.most_common()[-1]
+    if len(sizes) < 2 or size < 2:
+        raise FileError(
+            f"Validation needs two classes or more with two images or more each, but {folder} has "
+            f"{len(sizes)} class(es), and {rarest!r} has {size} image(s). Put each class in a "
+            "sub-folder, or name the files like apple-1.png."
+        )
+    return paths, labels
 
 
 def evenly(items: Sequence[T], most: int) -> list[T]:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 from selfsim.backends import Backend
 from selfsim.experiments.report import Report, TwoPlaces
@@ -49,17 +50,12 @@ def reproduce_timing(
 def time_variants(tiles: Sequence[Pixels], keep: float, backend: Backend) -> Report:
     side = len(tiles[0])
     deepest = min(MAX_LEVEL, side.bit_length() - 2)
-    chosen = choose_bounds(tiles, keep=keep, max_level=deepest, backend=backend, n_jobs=1)
+    shared: dict[str, Any] = {"max_level": deepest, "backend": backend, "n_jobs": 1}
+    chosen = choose_bounds(tiles, keep=keep, **shared)
     runs: dict[tuple[str, int | str | None], Callable[[Pixels], object]] = {}
     for variant in VARIANTS:
-        run = partial(
-            similarity_features,
-            max_level=deepest,
-            variant=variant,
-            bounds=chosen.bounds if variant in CLASSIFYING else None,
-            backend=backend,
-            n_jobs=1,
-        )
+        bounds = chosen.bounds if variant in CLASSIFYING else None
+        run = partial(similarity_features, variant=variant, bounds=bounds, **shared)
         if variant in SHIFTING:
             runs |= {(variant, stage): partial(run, stage=stage) for stage in STRIDES}
             runs[variant, "all"] = partial(similarity_stages, **run.keywords)
@@ -79,16 +75,10 @@ def time_variants(tiles: Sequence[Pixels], keep: float, backend: Backend) -> Rep
         if time.perf_counter() - began > PATIENCE:
             break
 
-    rows = [
-        [
-            variant.upper(),
-            stage,
-            TwoPlaces(1000 * took),
-            TwoPlaces(seconds["pfa", None] / took),
-            PAPER_SPEED_UPS.get((variant, stage)),
-        ]
-        for (variant, stage), took in seconds.items()
-    ]
+    rows = []
+    for (name, stage), took in seconds.items():
+        figures = TwoPlaces(1000 * took), TwoPlaces(seconds["pfa", None] / took)
+        rows.append([name.upper(), stage, *figures, PAPER_SPEED_UPS.get((name, stage))])
     title = f"Time per {side}×{side} tile, {backend} twin, one thread"
     table = Table(title, ["variant", "stage", "ms", "speed-up", "paper"], rows)
     note = (
