@@ -58,17 +58,17 @@ class FeatureMap(Mapping[str, Floats]):
         """The image beside the maps of these features, or of all."""
         from selfsim.pictures.feature_map import map_figure
 
-        chosen = {name: self[name] for name in _chosen(features, list(self))}
-        return map_figure(self.image, chosen, self.tile, self.step)
+        return map_figure(self.image, self._arrays(features), self.tile, self.step)
+
+    def _arrays(self, features: Sequence[str] | None) -> dict[str, Floats]:
+        return {name: self[name] for name in _chosen(features, list(self))}
 
     def save(self, path: StrPath, features: Sequence[str] | None = None) -> None:
         """Write the arrays as `.npz`, or the picture as `.png`, `.pdf` or `.svg`."""
         suffix = _suffix(path)
         with atomic_write(path) as file:
             if suffix == ".npz":
-                arrays: dict[str, Any] = {
-                    name: self[name] for name in _chosen(features, list(self))
-                }
+                arrays: dict[str, Any] = self._arrays(features)
                 np.savez(file, rows=self.rows, columns=self.columns, tile=self.tile, **arrays)
             else:
                 self.figure(features).savefig(file, format=suffix[1:])
@@ -93,10 +93,8 @@ def feature_map(
     """
     checked = TextureOptions.of(tile, **options)
     step = tile // 4 if step is None else whole_number("step", step, 1)
-    pixels, inside = pixels_and_mask(image, checked.channel)
-    if mask is not None:
-        masked = pixels if inside is None else np.ma.MaskedArray(pixels, ~inside)
-        pixels, inside = pixels_and_mask(Region(masked, mask), None)
+    region = image if mask is None else Region(image, mask)
+    pixels, inside = pixels_and_mask(region, checked.channel)
     check_fit(pixels.shape, tile)
     rows, columns = (np.arange(0, size - tile + 1, step) for size in pixels.shape)
     measured = np.ones((len(rows), len(columns)), bool)

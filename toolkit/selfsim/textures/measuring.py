@@ -6,20 +6,18 @@ measure those. So many small images and one large one keep the cores equally bus
 
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
 from selfsim.files.raster import Pixels
+from selfsim.similarity.bounds import ChosenBounds, bounds_for
 from selfsim.textures.options import TextureOptions
 from selfsim.textures.regions import Image, Region, pixels_and_mask, region_unit
 from selfsim.textures.tiling import grid_corners, tile_corners
 from selfsim_runtime.threads import checkpoint, stream_threads
 from selfsim_spec.arrays import Floats, Ints
-
-if TYPE_CHECKING:
-    from selfsim.similarity import ChosenBounds
 
 T = TypeVar("T")
 
@@ -83,10 +81,8 @@ def measure(
 
 def train_bounds(
     regions: Iterable[Tiles], options: TextureOptions, n_jobs: int | None
-) -> "ChosenBounds":
+) -> ChosenBounds:
     """`choose_bounds` on a seeded, even sample of the regions' tiles."""
-    from selfsim.similarity import choose_bounds
-
     size = max(8, _TRAINING_PIXELS // max(options.tile, 64) ** 2)
     random = np.random.default_rng(0)
     sample: dict[int, Pixels] = {}
@@ -95,6 +91,6 @@ def train_bounds(
         place = seen if seen < size else int(random.integers(seen + 1))  # reservoir sampling
         if place < size:
             sample[place] = tile / unit
-    names = "keep", "min_level", "max_level", "acceptable_error", "error", "backend"
-    keywords = options.keywords()
-    return choose_bounds(sample.values(), n_jobs=n_jobs, **{name: keywords[name] for name in names})
+    assert options.keep is not None
+    search = replace(options.search, invariant=False)  # the sample is in its units already
+    return bounds_for(sample.values(), search, options.keep, options.backend, n_jobs)

@@ -29,7 +29,7 @@ class MismatchError(ImageError):
 class Region:
     """An image with a mask, whose non-zero pixels are inside. Each is an array or a file."""
 
-    image: Image
+    image: "Image | Region"
     mask: Image
 
 
