@@ -17,10 +17,11 @@ SUFFIXES = (
 
 _SIGNATURES = re.compile(
     rb"(?P<dicom>.{128}DICM)|(?P<png>\x89PNG)|(?P<tiff>II[*+]\0|MM\0[*+])|(?P<pnm>P[1-6][\s#])"
-    rb"|(?P<JPEG>\xff\xd8\xff)|(?P<GIF>GIF8)|(?P<bmp>BM)|(?P<WEBP>RIFF....WEBP)"
+    rb"|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8)|(?P<bmp>BM)|(?P<webp>RIFF....WEBP)"
     rb"|(?P<npy>\x93NUMPY)|(?P<nrrd>NRRD)",
     re.DOTALL,
 )
+_MODULES = dict.fromkeys(["jpeg", "gif", "webp"], "pillow")
 _MEDICAL = ("dicom", "nifti", "nrrd")
 
 
@@ -49,12 +50,8 @@ def open_file(path: Path) -> AbstractContextManager[Loaders]:
         raise FileError(
             "it is not a PNG, TIFF, JPEG, BMP, GIF, WebP, PNM, NPY, DICOM, NIfTI or NRRD image"
         )
-    if kind.isupper():  # one of Pillow's names
-        from selfsim.files.pillow import open_pillow
-
-        return open_pillow(path, kind)
     try:
-        reader = importlib.import_module(f"selfsim.files.{kind}")
+        reader = importlib.import_module(f"selfsim.files.{_MODULES.get(kind, kind)}")
     except ImportError as error:
         if kind not in _MEDICAL:
             raise

@@ -19,12 +19,10 @@ _STRIP = 1 << 16  # pixels converted at a time, to stay in the cache
 def channel_number(channel: object) -> int | None:
     """A channel's position, from its name or its number."""
     if isinstance(channel, str):
-        return int(channel) if channel.isdecimal() else _COLOURS.index(_colour(channel))
+        if channel.isdecimal():
+            return int(channel)
+        return _COLOURS.index(one_of("channel, unless a number,", channel.lower(), _COLOURS))
     return None if channel is None else whole_number("channel", channel, 0)
-
-
-def _colour(name: str) -> str:
-    return one_of("channel, unless a number,", name.lower(), _COLOURS)
 
 
 def grey_pixels(raster: Raster, channel: int | None) -> Pixels:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from selfsim.files.raster import Loaders, Pixels, Raster, check_size, interleaved
+from selfsim.files.raster import Loaders, check_size, interleaved
 from selfsim_spec.errors import FileError
 
 
@@ -18,10 +18,6 @@ def open_npy(path: Path) -> Iterator[Loaders]:
     page_axes = 3 if array.ndim > 2 and array.shape[-1] in (1, 3, 4) else 2
     if array.ndim < 2 or array.size == 0:
         raise FileError(f"an array of shape {array.shape} is not an image")
+    check_size(*array.shape[-page_axes:][:2])
     pages = np.ndindex(array.shape[:-page_axes])
-    yield [partial(_raster, array, page) for page in pages]
-
-
-def _raster(array: Pixels, page: tuple[int, ...]) -> Raster:
-    check_size(*array[page].shape[:2])
-    return interleaved(np.array(array[page]))
+    yield [partial(lambda page: interleaved(np.array(array[page])), page) for page in pages]

@@ -18,19 +18,18 @@ from selfsim.files.raster import (
     spacing_from_dpi,
 )
 
-# `Image.open` would apply Pillow's own, lower limit of size.
-_OPENERS: dict[str, Any] = {
-    "JPEG": JpegImagePlugin.jpeg_factory,
-    "GIF": GifImagePlugin.GifImageFile,
-    "WEBP": WebPImagePlugin.WebPImageFile,
-    "PNG": PngImagePlugin.PngImageFile,
-}
-
 
 @contextmanager
-def open_pillow(path: Path, kind: str) -> Iterator[Loaders]:
-    with path.open("rb") as file, _OPENERS[kind](file, str(path)) as image:
+def _open(opener: Any, path: Path) -> Iterator[Loaders]:
+    """`Image.open` would apply Pillow's own, lower limit of size."""
+    with path.open("rb") as file, opener(file, str(path)) as image:
         yield [partial(pillow_raster, image, frame) for frame in _frames(image)]
+
+
+open_jpeg = partial(_open, JpegImagePlugin.jpeg_factory)
+open_gif = partial(_open, GifImagePlugin.GifImageFile)
+open_webp = partial(_open, WebPImagePlugin.WebPImageFile)
+open_animated_png = partial(_open, PngImagePlugin.PngImageFile)
 
 
 def exif_orientation(data: bytes) -> object:

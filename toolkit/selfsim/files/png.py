@@ -36,9 +36,9 @@ logging.getLogger("imagecodecs").addFilter(lambda log: "Interlace handling" not 
 def open_png(path: Path) -> Iterator[Loaders]:
     chunks = _chunks(path.read_bytes())
     if chunks[b"acTL"]:  # animated
-        from selfsim.files.pillow import open_pillow
+        from selfsim.files.pillow import open_animated_png
 
-        with open_pillow(path, "PNG") as frames:
+        with open_animated_png(path) as frames:
             yield frames
     else:
         yield [lambda: _raster(chunks)]

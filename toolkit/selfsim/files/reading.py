@@ -63,7 +63,10 @@ class ImageFile:
     def _page(self, index: int | None, convert: Callable[[Raster], Pixels]) -> Page:
         index = self._index(index)
         with self._naming_the_file():
-            raster = self._raster(index)
+            raster = self._loaders[index]()
+            size, dtype = raster.samples.size, raster.samples.dtype
+            if dtype.kind not in "biuf" or not size:
+                raise FileError(f"an image needs real numbers, and it holds {size} of type {dtype}")
             pixels = convert(raster)
         kind = pixel_type(raster)
         return Page(pixels, raster.alpha, raster.spacing, kind, index, len(self), raster.axes)
@@ -75,15 +78,6 @@ class ImageFile:
                 f"{self.path} has {len(self)} pages. Choose a page from 0 to {last}."
             )
         return whole_number(f"The page of {self.path}", 0 if index is None else index, 0, last)
-
-    def _raster(self, index: int) -> Raster:
-        raster = self._loaders[index]()
-        if raster.samples.dtype.kind not in "biuf" or raster.samples.size == 0:
-            raise FileError(
-                f"an image needs real numbers, and it holds {raster.samples.size} "
-                f"of type {raster.samples.dtype}"
-            )
-        return raster
 
     @contextmanager
     def _naming_the_file(self) -> Iterator[None]:
