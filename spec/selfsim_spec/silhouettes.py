@@ -5,7 +5,7 @@ A pixel at (row, column) is the unit square whose top left corner is x = column,
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -117,8 +117,7 @@ class Orientation:
         return (self.bottom - self.top) / math.hypot(self.dx, self.dy)
 
 
-@dataclass(frozen=True)
-class Ties:
+class Ties(NamedTuple):
     """How nearly the conditions of definition 13 must hold for an orientation to count."""
 
     area: float = 0.02

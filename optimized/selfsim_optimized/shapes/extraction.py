@@ -111,7 +111,11 @@ def _faintest_tone(contrast: Floats, mask: Bools, least: float) -> float:
 def remove_specks(mask: Bools) -> Bools:
     runs = find_runs(mask)
     xs, first, _ = without_specks(*join_runs([runs]))
-    return mask if len(xs) == len(runs.xs) else _painted(xs, first, mask.shape[1])
+    if len(xs) == len(runs.xs):
+        return mask
+    changes = xs + mask.shape[1] * np.repeat(np.arange(len(mask)), np.diff(first))
+    lengths = np.diff(changes, prepend=0, append=mask.size)
+    return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths).reshape(mask.shape)
 
 
 @inlined
@@ -165,12 +169,3 @@ def without_specks(xs: Ints, first: Ints, starts: Ints) -> tuple[Ints, Ints, Int
             own_first[y] = kept - begin
         kept_starts[shape + 1, 0] = kept
     return xs[:kept], first, kept_starts
-
-
-@kernel
-def _painted(xs: Ints, first: Ints, width: int) -> Bools:
-    mask = np.zeros((len(first) - 1, width), np.bool_)
-    for y in range(len(mask)):
-        for edge in range(first[y], first[y + 1], 2):
-            mask[y, xs[edge] : xs[edge + 1]] = True
-    return mask

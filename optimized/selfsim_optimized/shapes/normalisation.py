@@ -10,12 +10,12 @@ import numpy as np
 
 from selfsim_optimized import simd
 from selfsim_optimized.compiler import inlined, kernel
-from selfsim_optimized.shapes.orientation import Limits, correct_turns
+from selfsim_optimized.shapes.orientation import correct_turns
 from selfsim_optimized.shapes.runs import find_runs, link_edges, split_runs
 from selfsim_spec.arrays import Bools, Floats, Ints
 from selfsim_spec.errors import ParameterError
 from selfsim_spec.shapes import Bytes
-from selfsim_spec.silhouettes import COVERAGE_SLACK, Orientation
+from selfsim_spec.silhouettes import COVERAGE_SLACK, Orientation, Ties
 
 
 def normalise(mask: Bools, turn: Orientation, size: tuple[int, int]) -> Bools:
@@ -82,10 +82,10 @@ def _render(xs: Ints, first: Ints, turns: Ints, packed: Bytes) -> None:
 
 @kernel
 def oriented_views(
-    xs: Ints, first: Ints, starts: Ints, ties: Limits, rows: int, columns: int
+    xs: Ints, first: Ints, starts: Ints, ties: Ties, rows: int, columns: int
 ) -> tuple[Bytes, Ints]:
     """The normalised shapes of joined runs in every orientation, and where each shape's start."""
-    packed = np.empty(((len(starts) - 1) * ties[4], rows, columns // 8), np.uint8)
+    packed = np.empty(((len(starts) - 1) * ties.most, rows, columns // 8), np.uint8)
     first_views = np.zeros(len(starts), np.int64)
     for shape in range(len(starts) - 1):
         own_xs, own_first = split_runs(xs, first, starts, shape)

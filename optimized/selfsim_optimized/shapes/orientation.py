@@ -12,20 +12,13 @@ from selfsim_spec.silhouettes import CORRECT, Orientation, Ties
 Turn = tuple[int, int, int, int, int, int]
 """The fields of an `Orientation`."""
 
-Limits = tuple[float, float, float, float, int]
-"""The fields of `Ties`."""
-
 
 def correct_orientations(mask: Bools, ties: Ties = CORRECT) -> list[Orientation]:
-    return [Orientation(*turn) for turn in correct_turns(*find_runs(mask), limits(ties)).tolist()]
-
-
-def limits(ties: Ties) -> Limits:
-    return float(ties.area), float(ties.sides), float(ties.halves), float(ties.degrees), ties.most
+    return [Orientation(*turn) for turn in correct_turns(*find_runs(mask), ties).tolist()]
 
 
 @kernel
-def correct_turns(xs: Ints, first: Ints, ties: Limits) -> Ints:
+def correct_turns(xs: Ints, first: Ints, ties: Ties) -> Ints:
     """The correct orientations as rows of `Turn`."""
     area, sides, halves, degrees, most = ties
     boxes = _smallest_boxes(convex_hull(xs, first), 1 + area, degrees)

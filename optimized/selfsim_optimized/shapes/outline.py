@@ -47,36 +47,24 @@ def _outlines(xs: Ints, first: Ints, following: Ints) -> tuple[Ints, Ints, Ints]
 
 
 @inlined
-def _keep_longest(lengths: Ints) -> None:
-    """Negate the lengths of the outlines that stay."""
-    for _ in range(min(len(lengths), MOST_PARTS)):
-        longest = 0
-        for i in range(len(lengths)):
-            if lengths[i] > lengths[longest]:
-                longest = i
-        lengths[longest] = -lengths[longest]
-
-
-@inlined
 def _corners(xs: Ints, first: Ints) -> tuple[Curve, Ints]:
     """The smoothed and thinned outlines, end to end, and where each begins."""
     following = link_edges(xs, first)
     starts, lengths, rows = _outlines(xs, first, following)
-    _keep_longest(lengths)
-    total = 0
-    for length in lengths:
-        total -= min(length, 0)
+    if len(lengths) > MOST_PARTS:
+        lengths[np.argsort(-lengths, kind="mergesort")[MOST_PARTS:]] = 0
+    total = lengths.sum()
     stride = max(1, total // TOUR_CORNERS)
     corners = np.empty(total // stride + MOST_PARTS, np.complex128)
     begins = np.zeros(MOST_PARTS + 1, np.int64)
     count, parts = 0, 0
     for part in range(len(starts)):
-        if lengths[part] > 0:
+        if lengths[part] == 0:
             continue
         edge, wait = starts[part], 0
         x, y = xs[edge], rows[edge]
         before = complex(x, y + 1)
-        for _ in range(-lengths[part]):
+        for _ in range(lengths[part]):
             here, target = complex(x, y), xs[following[edge]]
             if x != target:
                 x += 1 if x < target else -1

@@ -11,7 +11,6 @@ from selfsim_optimized.shapes import collage, features, measures
 from selfsim_optimized.shapes.alignment import RingBase
 from selfsim_optimized.shapes.extraction import without_specks
 from selfsim_optimized.shapes.normalisation import oriented_views
-from selfsim_optimized.shapes.orientation import limits
 from selfsim_optimized.shapes.rings import contour_rings, hull_rings
 from selfsim_optimized.shapes.runs import Runs, find_runs, join_runs
 from selfsim_optimized.shapes.search import encode_views
@@ -50,7 +49,7 @@ def _describe(shapes: list[Runs], parameters: ShapeParameters) -> list[Descripti
     if "hull" in used:
         parts["hull"] = hull_rings(*runs)[:, None]
     if "codes" in used or "thumbnails" in used:
-        views, starts = oriented_views(*runs, limits(parameters.ties), *partition.shape)
+        views, starts = oriented_views(*runs, parameters.ties, *partition.shape)
         own = [views[start:stop] for start, stop in pairwise(starts.tolist())]
         if parameters.mirror:
             own, starts = [np.concatenate([some, some[:, ::-1]]) for some in own], 2 * starts

@@ -21,9 +21,7 @@ def _whole(value: float) -> int:
 @inlined
 def _centre(z: Curve) -> None:
     """Move the points about 0, and scale them to unit size."""
-    mean, variance = 0j, 0.0
-    for point in z:
-        mean += point * (1 / len(z))
+    mean, variance = z.sum() * (1 / len(z)), 0.0
     for point in z:
         variance += square(point - mean) / len(z)
     for i in range(len(z)):
@@ -48,12 +46,7 @@ def _chords(z: Curve, k: int) -> tuple[Floats, Floats, Curve]:
 
 @inlined
 def _standardise(values: Floats, weight: int, ring: Ring, column: int) -> None:
-    mean, variance = 0.0, 0.0
-    for value in values:
-        mean += value / len(values)
-    for value in values:
-        variance += (value - mean) ** 2 / len(values)
-    spread, limit = math.sqrt(variance) + spec.LEAST_SPREAD, spec.MOST_DEVIATIONS
+    mean, spread, limit = values.mean(), values.std() + spec.LEAST_SPREAD, spec.MOST_DEVIATIONS
     for i in range(len(values)):
         ring[i, column] = _whole(weight * min(max((values[i] - mean) / spread, -limit), limit))
 
@@ -146,9 +139,8 @@ def hull_rings(xs: Ints, first: Ints, starts: Ints) -> Ring:
         for i in range(len(polygon)):
             polygon[i] -= stretch * polygon[i].conjugate()
 
-        rays, z = resample(polygon, count), np.empty(spec.HULL_POINTS, np.complex128)
-        for i in range(len(z)):
-            z[i] = rays[spec.FINE * i]
+        rays = resample(polygon, count)
+        z = rays[:: spec.FINE].copy()
         for column in range(scales):
             displacements = _chords(z, spec.HULL_SCALES[column])[0]
             _standardise(displacements, spec.HULL_DISPLACEMENT_WEIGHT, ring, column)

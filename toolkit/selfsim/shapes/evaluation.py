@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -117,32 +117,23 @@ def evaluate(
     base = [entry.description for entry in entries]
     count, listed = len(base), min(max(2 * int(sizes.max()), MOST_NEIGHBOURS), len(base))
 
-    def judge(distances: Floats, rows: slice) -> tuple[Ints, int, _Listing | None]:
+    def judge(distances: Floats, rows: slice) -> tuple[Ints, Any]:
         winners = [np.where(f[rows, None] == f, np.inf, distances).argmin(axis=1) for f in fold_of]
-        if rerank:
-            return np.array(winners), 0, _Listing(rows, *nearest(distances, listed))
-        return np.array(winners), _hits(partial(nearest, distances), classes, rows), None
+        first = partial(nearest, distances)
+        return np.array(winners), (rows, *first(listed)) if rerank else _hits(first, classes, rows)
 
     blocks = by_blocks(twin.matcher(base, parameters, n_jobs), count, base, judge, n_jobs)
-    winners, hits, listings = zip(*blocks, strict=True)
+    winners, found = zip(*blocks, strict=True)
     return Evaluation(
         parameters,
         [entry.name for entry in entries],
         truth,
         fold_of,
         truth[np.concatenate(winners, axis=1)],
-        100 * (_reranked_hits(listings, classes) if rerank else sum(hits)) / int(sizes @ sizes),
+        100 * (_reranked_hits(found, classes) if rerank else sum(found)) / int(sizes @ sizes),
         rerank,
         time.perf_counter() - start,
     )
-
-
-class _Listing(NamedTuple):
-    """The nearest shapes of a block of queries."""
-
-    rows: slice
-    distances: Floats
-    positions: Ints
 
 
 def _hits(first: Callable[[int], tuple[Floats, Ints]], classes: Ints, rows: slice) -> int:
@@ -161,12 +152,13 @@ def scores(distances: Floats, classes: Ints) -> tuple[float, float]:
     return 100 * float(np.mean(classes[others] != classes)), 100 * hits / int(sizes @ sizes)
 
 
-def _reranked_hits(listings: Sequence[_Listing], classes: Ints) -> int:
+def _reranked_hits(listings: Sequence[Any], classes: Ints) -> int:
+    """Each listing is a block of queries, with the distances and positions of their nearest."""
     size = neighbourhood_size(classes.tolist())
-    reranker = Reranker(np.concatenate([listing.positions[:, :size] for listing in listings]))
+    reranker = Reranker(np.concatenate([positions[:, :size] for _, _, positions in listings]))
     hits = 0
-    for listing in listings:
-        distances = np.full((len(listing.positions), len(classes)), np.inf)
-        np.put_along_axis(distances, listing.positions, listing.distances, axis=1)
-        hits += _hits(partial(reranker.nearest, distances), classes, listing.rows)
+    for rows, listed, positions in listings:
+        distances = np.full((len(positions), len(classes)), np.inf)
+        np.put_along_axis(distances, positions, listed, axis=1)
+        hits += _hits(partial(reranker.nearest, distances), classes, rows)
     return hits

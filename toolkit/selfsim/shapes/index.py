@@ -19,7 +19,7 @@ from selfsim.shapes.entries import (
     labelled_sources,
     sources,
 )
-from selfsim.shapes.index_file import Contents, read_index, write_index
+from selfsim.shapes.index_file import read_index, write_index
 from selfsim.shapes.ranking import by_blocks, nearest
 from selfsim.shapes.reranking import Reranker, neighbourhood_size
 from selfsim_spec.arrays import Bools, Floats, Ints
@@ -68,15 +68,14 @@ class ShapeIndex:
     ) -> "ShapeIndex":
         """Open an index that this or any earlier release saved."""
         index = cls(backend=backend, n_jobs=n_jobs)
-        saved = read_index(path, backend, n_jobs)
-        index.parameters, index.rerank = saved.parameters, saved.rerank
-        index._entries, index._neighbours = saved.entries, saved.neighbours
+        saved = read_index(path, shape_twin(backend), n_jobs)
+        index.parameters, index._entries, index.rerank, index._neighbours = saved
         return index
 
     def save(self, path: StrPath) -> None:
         """Write the index whole, or leave any earlier file as it was."""
         neighbours = self._own_neighbours() if self.rerank else None
-        write_index(path, Contents(self.parameters, self._filled(), self.rerank, neighbours))
+        write_index(path, self.parameters, self._filled(), neighbours)
 
     def __len__(self) -> int:
         return len(self._entries)

@@ -7,14 +7,13 @@ So a release may change how any method works and still open every earlier index.
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from selfsim.backends import Backend, shape_twin
 from selfsim.files.archives import MAX_ARCHIVE_BYTES, Archive, read_archive, write_archive
 from selfsim.files.writing import StrPath
 from selfsim.shapes.entries import Entry, StoredMask, check_count
@@ -22,7 +21,7 @@ from selfsim_runtime.threads import map_threads
 from selfsim_spec.arrays import Ints
 from selfsim_spec.checks import flag
 from selfsim_spec.errors import FileError, LimitError
-from selfsim_spec.shapes import REVISION, Description, ShapeParameters, codes_fit, layout
+from selfsim_spec.shapes import REVISION, Description, ShapeParameters, ShapeTwin, codes_fit, layout
 from selfsim_spec.silhouettes import MAX_SIDE
 
 KIND = "selfsim shape index"
@@ -31,17 +30,10 @@ VERSION = 1
 Arrays = Mapping[str, NDArray[Any]]
 
 
-@dataclass(frozen=True)
-class Contents:
-    parameters: ShapeParameters
-    entries: list[Entry]
-    rerank: bool
-    neighbours: Ints | None
-    """For re-ranking, each shape's nearest. None if they have to be found again."""
-
-
-def write_index(path: StrPath, contents: Contents) -> None:
-    entries = contents.entries
+def write_index(
+    path: StrPath, parameters: ShapeParameters, entries: list[Entry], neighbours: Ints | None
+) -> None:
+    """`neighbours` holds each shape's nearest if the index re-ranks."""
     masks = [entry.mask for entry in entries if entry.mask is not None]
     text = json.dumps([[entry.name, entry.label] for entry in entries])
     arrays: dict[str, NDArray[Any]] = {
@@ -50,18 +42,20 @@ def write_index(path: StrPath, contents: Contents) -> None:
         **_joined("mask_runs", [np.diff(mask.changes, prepend=np.int32(0)) for mask in masks]),
         "revision": np.array(REVISION),
     }
-    for part in layout(contents.parameters):
+    for part in layout(parameters):
         arrays |= _joined(part, [getattr(entry.description, part) for entry in entries])
-    if contents.neighbours is not None:
-        arrays["neighbours"] = contents.neighbours
+    if neighbours is not None:
+        arrays["neighbours"] = neighbours
     if sum(array.nbytes + 1024 for array in arrays.values()) > MAX_ARCHIVE_BYTES:
         raise LimitError(f"The index would be over {MAX_ARCHIVE_BYTES >> 30} GiB. Split it up.")
-    stated = {**asdict(contents.parameters), "rerank": contents.rerank}
+    stated = {**asdict(parameters), "rerank": neighbours is not None}
     write_archive(path, KIND, Archive(VERSION, stated, arrays))
 
 
-def read_index(path: StrPath, backend: Backend, n_jobs: int | None) -> Contents:
-    twin = shape_twin(backend)
+def read_index(
+    path: StrPath, twin: ShapeTwin, n_jobs: int | None
+) -> tuple[ShapeParameters, list[Entry], bool, Ints | None]:
+    """The parameters, the entries, whether to re-rank, and the neighbours if they still hold."""
     with read_archive(path, KIND, VERSION) as archive:
         arrays, stated = archive.arrays, archive.parameters
         mirror, rerank = flag("mirror", stated["mirror"]), flag("rerank", stated["rerank"])
@@ -76,7 +70,7 @@ def read_index(path: StrPath, backend: Backend, n_jobs: int | None) -> Contents:
     )
     rows = zip(texts, descriptions, masks, strict=True)
     entries = [Entry(name, label, description, mask) for (name, label), description, mask in rows]
-    return Contents(parameters, entries, rerank, neighbours)
+    return parameters, entries, rerank, neighbours
 
 
 def _require(condition: object, what: str) -> None:
