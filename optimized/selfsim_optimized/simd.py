@@ -59,6 +59,7 @@ def _primitive(
         1: lambda _, a: typed(a),
         2: lambda _, a, b: typed(a, b),
         3: lambda _, a, b, c: typed(a, b, c),
+        4: lambda _, a, b, c, d: typed(a, b, c, d),
     }
     primitive: Callable[..., Any] = intrinsic(prefer_literal=literal)(
         by_arity[result.__code__.co_argcount]
@@ -208,6 +209,14 @@ maximum = _primitive(
 minimum = _primitive(
     lambda a, b: a, lambda ll, _, s, a, b: ll.select(_compare(ll, s.args[0], b, a), a, b)
 )
+
+sqrt = _primitive(lambda a: a, lambda ll, _, s, a: _call(ll, "sqrt", a.type, a))
+
+where_greater = _primitive(
+    lambda a, b, x, y: x,
+    lambda ll, _, s, a, b, x, y: ll.select(_compare(ll, s.args[0], a, b), x, y),
+)
+"""where_greater(a, b, x, y): x in the lanes where a > b, and y in the others."""
 
 multiply_add = _primitive(
     lambda a, b, c: a, lambda ll, _, s, a, b, c: _call(ll, "fmuladd", a.type, a, b, c)
