@@ -5,11 +5,10 @@ job runs in that job's thread, so a batch never oversubscribes. Ctrl-C or an err
 at its next `checkpoint`.
 """
 
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextvars import ContextVar, copy_context
 from itertools import chain, count, islice
 from typing import TypeAlias, TypeVar
@@ -17,6 +16,7 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from selfsim_runtime.cores import usable_cores
 from selfsim_spec.checks import whole_number
 from selfsim_spec.errors import ParameterError
 
@@ -25,6 +25,9 @@ R = TypeVar("R")
 
 Flag: TypeAlias = NDArray[np.bool_]
 """One element, which turns True when a job should stop. Kernels can read it."""
+
+WAIT_SECONDS = 0.1
+"""Windows delivers Ctrl-C only between waits, so none is longer than this."""
 
 _stop: ContextVar[Flag | None] = ContextVar("stop", default=None)
 
@@ -37,9 +40,14 @@ def thread_count(n_jobs: int | None) -> int:
         return 1
     if n_jobs is not None and n_jobs > 0:
         return int(n_jobs)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    allowed = int(os.environ.get("NUMBA_NUM_THREADS") or cores or 1)  # joblib's workers set it
-    return max(1, allowed + 1 + (n_jobs or -1))
+    return max(1, usable_cores() + 1 + (n_jobs or -1))
+
+
+def result_of(future: Future[R]) -> R:
+    """`future.result()`, which Ctrl-C can interrupt on Windows too."""
+    while not future.done():
+        wait([future], WAIT_SECONDS)
+    return future.result()
 
 
 def checkpoint() -> None:
@@ -59,7 +67,7 @@ def stoppable(work: Callable[[Flag], None], is_long: bool) -> None:
     if is_long and threading.current_thread() is threading.main_thread():
         with ThreadPoolExecutor(1) as pool:
             try:
-                pool.submit(work, stop).result()
+                result_of(pool.submit(work, stop))
             except BaseException:
                 stop[0] = True
                 raise
@@ -102,7 +110,8 @@ def map_threads(function: Callable[[T], R], items: Iterable[T], n_jobs: int | No
             helper.start()
         _as_job(stop, work, None)
         for helper in helpers:
-            helper.join()
+            while helper.is_alive():
+                helper.join(WAIT_SECONDS)
     finally:
         stop[0] = True
     if failures:
@@ -127,9 +136,9 @@ def stream_threads(
         for item in chain(first, rest):
             pending.append(pool.submit(_as_job, stop, function, item))
             if len(pending) > 4 * threads:
-                yield pending.popleft().result()
+                yield result_of(pending.popleft())
         while pending:
-            yield pending.popleft().result()
+            yield result_of(pending.popleft())
     finally:
         stop[0] = True
         pool.shutdown(cancel_futures=True)

@@ -1,8 +1,12 @@
 """Checks of single options. Each returns the plain Python value or raises `ParameterError`."""
 
 import math
+import os
+import reprlib
 from collections.abc import Collection
+from contextlib import suppress
 from numbers import Integral, Real
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -36,6 +40,15 @@ def flag(name: str, value: object) -> bool:
     if isinstance(value, bool | np.bool_):
         return bool(value)
     raise ParameterError(f"{name} must be True or False, not {value!r}.")
+
+
+def file_path(name: str, value: object) -> Path:
+    """Text or a path that could name a file."""
+    if isinstance(value, str | os.PathLike) and isinstance(text := os.fspath(value), str):
+        with suppress(UnicodeError):
+            if text and b"\0" not in os.fsencode(text):
+                return Path(text)
+    raise ParameterError(f"{name} must be the name of a file, not {reprlib.repr(value)}.")
 
 
 def one_of(name: str, value: object, choices: Collection[T]) -> T:

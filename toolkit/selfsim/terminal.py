@@ -1,36 +1,40 @@
-"""Results go to standard output; messages and progress go to standard error."""
+"""Results go to standard output, and messages to standard error. Neither can steer a terminal."""
 
+import re
 import sys
-from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
-T = TypeVar("T")
+from selfsim_runtime.progress import paused
+from selfsim_runtime.progress import track as progress
+
+__all__ = ["printable", "progress", "say", "show"]
+
+_UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    r"""One line, with control characters and undecodable bytes spelled out.
+
+    >>> print(printable("a\x1b[31m.png"))
+    a\x1b[31m.png
+    """
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def _lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr)
+    with paused():
+        print(_lines(message), file=sys.stderr)
 
 
-def show(table: object) -> None:
-    """Fit a table to the terminal. Piped output is never wrapped."""
-    if sys.stdout.isatty():
-        import rich
+def show(result: object) -> None:
+    """Print text, or fit a table to the terminal. Piped output is never wrapped."""
+    with paused():
+        if hasattr(result, "__rich__") and sys.stdout.isatty():
+            import rich
 
-        rich.print(table)
-    else:
-        print(table)
-
-
-def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
-    """The items, with a progress bar if standard error is a terminal."""
-    if not sys.stderr.isatty():
-        yield from items
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    bar = Progress(
-        console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
-    )
-    with bar:
-        yield from bar.track(items, total=total, description=description)
+            rich.print(result)
+        else:
+            print(_lines(str(result)))

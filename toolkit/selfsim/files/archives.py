@@ -9,12 +9,15 @@ import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from selfsim.files.writing import StrPath, atomic_write
+from selfsim.files.outputs import Kind
+from selfsim.files.writing import StrPath, replacing
+from selfsim_spec.checks import file_path
 from selfsim_spec.errors import FileError, LimitError, SelfsimError
 
 MAX_ARCHIVE_BYTES = 4 << 30
@@ -30,17 +33,30 @@ class Archive:
     arrays: Mapping[str, NDArray[Any]]
 
 
-def write_archive(path: StrPath, kind: str, archive: Archive) -> None:
+def archive_kind(kind: str) -> Kind:
+    """The kind of output that an archive of the format `kind` is."""
+
+    def recognises(path: Path) -> bool:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as members:
+            return bool(json.loads(members["header"].item())["format"] == kind)
+
+    return Kind(f"a {kind}", (), recognises)
+
+
+def write_archive(
+    path: StrPath, kind: str, archive: Archive, *, keep_earlier: bool = False
+) -> None:
     """Save an archive of the format `kind`, such as "selfsim shape index"."""
     header = {"format": kind, "version": archive.version, "parameters": archive.parameters}
     members: dict[str, Any] = {"header": np.array(json.dumps(header)), **archive.arrays}
-    with atomic_write(path) as file:
+    with replacing(path, archive_kind(kind), keep_earlier=keep_earlier) as file:
         np.savez_compressed(file, **members)
 
 
 @contextmanager
 def read_archive(path: StrPath, kind: str, newest_version: int) -> Iterator[Archive]:
     """Open an archive. Whatever the block finds wrong with it becomes an error about the file."""
+    path = file_path(f"A {kind}", path)
     try:
         with zipfile.ZipFile(path) as zipped:
             if sum(member.file_size for member in zipped.infolist()) > MAX_ARCHIVE_BYTES:

@@ -1,12 +1,14 @@
 """Writing a grey image without changing a pixel."""
 
-from pathlib import Path
+import io
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from selfsim.files.writing import StrPath, atomic_write
+from selfsim.files.outputs import IMAGE, MARK
+from selfsim.files.writing import StrPath, replacing
+from selfsim_spec.checks import file_path
 from selfsim_spec.errors import FileError
 
 _PILLOW_FORMATS = {
@@ -18,21 +20,32 @@ _PILLOW_FORMATS = {
 
 def write_image(path: StrPath, pixels: NDArray[Any]) -> None:
     """Write a 2-D array in the format that the name ends in, if that format holds its type."""
-    suffix = Path(path).suffix.lower()
+    suffix = file_path("The output", path).suffix.lower()
     fitting = [end for end, (_, types) in _PILLOW_FORMATS.items() if pixels.dtype.name in types]
     if suffix not in (*fitting, ".tif", ".tiff", ".npy"):
         raise FileError(
             f"Cannot write {pixels.dtype.name} pixels to {path} without loss. "
             f"End the name in {', '.join([*fitting, '.tif'])} or .npy."
         )
-    with atomic_write(path) as file:
+    with replacing(path, IMAGE) as file:
         if suffix == ".npy":
             np.save(file, pixels)
         elif suffix in fitting:
-            from PIL import Image
-
-            Image.fromarray(pixels).save(file, _PILLOW_FORMATS[suffix][0])
+            file.write(_encoded(pixels, _PILLOW_FORMATS[suffix][0]))
         else:
             import tifffile
 
-            tifffile.imwrite(file, pixels, photometric="minisblack")
+            tifffile.imwrite(file, pixels, photometric="minisblack", software=MARK)
+        if suffix in (".npy", ".bmp"):  # they have no comments, and readers stop at the last pixel
+            file.write(MARK.encode())
+
+
+def _encoded(pixels: NDArray[Any], pillow_format: str) -> bytes:
+    from PIL import Image, PngImagePlugin
+
+    encoded, notes = io.BytesIO(), PngImagePlugin.PngInfo()
+    notes.add_text("Software", MARK)
+    Image.fromarray(pixels).save(encoded, pillow_format, pnginfo=notes)
+    if pillow_format == "PPM":
+        return encoded.getvalue().replace(b"\n", f"\n# {MARK}\n".encode(), 1)
+    return encoded.getvalue()
