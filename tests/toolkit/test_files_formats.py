@@ -210,7 +210,9 @@ def test_cmyk(tmp_path, suffix):
 def test_planar_and_jpeg_compressed_colour_tiff(tmp_path):
     deep = noise(6, 7, 3, dtype="u2")
     planes = np.moveaxis(deep, 2, 0)
-    tifffile.imwrite(tmp_path / "a.tif", planes, photometric="rgb", planarconfig="separate")
+    tifffile.imwrite(
+        tmp_path / "a.tif", planes, photometric="rgb", planarconfig="separate", metadata=None
+    )
     assert_same(read_image(tmp_path / "a.tif"), luma(deep))
     red = np.full((16, 16, 3), (200, 0, 0), "u1")
     tifffile.imwrite(tmp_path / "b.tif", red, compression="jpeg")
@@ -235,9 +237,9 @@ def test_tiff_channels_need_a_choice_unless_one_is_alpha(tmp_path):
     [
         {},
         {"bigtiff": True, "compression": "lzw"},
-        {"imagej": True},
-        {"imagej": True, "truncate": True},
-        {"ome": True},
+        {"imagej": True, "metadata": {"axes": "ZYX"}},
+        {"imagej": True, "truncate": True, "metadata": {"axes": "TYX"}},
+        {"ome": True, "metadata": {"axes": "ZYX"}},
         {"volumetric": True, "tile": (16, 16)},
     ],
     ids=str,
@@ -262,8 +264,8 @@ def test_tiff_stacks(tmp_path, options):
     ids=str,
 )
 def test_tiff_spacing(tmp_path, options):
-    tifffile.imwrite(tmp_path / "a.tif", STACK, **options)
-    assert_allclose([p.spacing for p in read_pages(tmp_path / "a.tif")], [(5e-4, 2.5e-4)] * 5)
+    tifffile.imwrite(tmp_path / "a.tif", GREY, **options)
+    assert_allclose(only_page(tmp_path / "a.tif").spacing, (5e-4, 2.5e-4))
 
 
 @pytest.mark.parametrize(("subfiletype", "subifds", "pages"), [(1, 0, 1), (1, 1, 1), (0, 0, 2)])
@@ -386,7 +388,7 @@ def test_colour_nrrd(tmp_path):
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     path = save_dicom(tmp_path / "a.dcm", STACK)
     monkeypatch.setitem(sys.modules, "pydicom", None)
-    monkeypatch.delitem(sys.modules, "selfsim.files.dicom", raising=False)
+    monkeypatch.delitem(sys.modules, "selfsim.files.readers.dicom", raising=False)
     with pytest.raises(FileError, match=r"install \"\.\[medical\]"):
         read_image(path)
 
@@ -396,7 +398,9 @@ def write_any(path):
     writers = {
         "stack.tif": lambda: tifffile.imwrite(path, stack),
         "lzw.tif": lambda: tifffile.imwrite(path, stack, compression="lzw"),
-        "imagej.tif": lambda: tifffile.imwrite(path, stack, imagej=True, truncate=True),
+        "imagej.tif": lambda: tifffile.imwrite(
+            path, stack, imagej=True, truncate=True, metadata={"axes": "ZYX"}
+        ),
         "a.npy": lambda: np.save(path, stack),
         "a.dcm": lambda: save_dicom(path, stack),
         "a.nii": lambda: nibabel.Nifti1Image(stack, None).to_filename(path),

@@ -2,27 +2,52 @@
 
 import importlib
 import re
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
-from selfsim.files.raster import Loaders
-from selfsim_spec.errors import FileError
+from selfsim.files.stack import Stack
+from selfsim_spec.errors import FileError, ParameterError
 
 SUFFIXES = (
-    *(".png", ".tif", ".tiff", ".btf", ".svs", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".gif"),
-    *(".webp", ".pbm", ".pgm", ".ppm", ".pnm", ".npy"),
-    *(".dcm", ".dicom", ".nii", ".nii.gz", ".nrrd", ".nhdr"),
+    *(".ome.tif", ".ome.tiff", ".ome.btf", ".seg.nrrd", ".nii.gz"),
+    *(".png", ".tif", ".tiff", ".btf", ".tf8", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".gif"),
+    *(".webp", ".jp2", ".j2k", ".pbm", ".pgm", ".ppm", ".pnm", ".npy"),
+    *(".svs", ".ndpi", ".scn", ".bif", ".qptiff", ".lsm", ".stk"),
+    *(".dcm", ".dicom", ".ima", ".nii", ".hdr", ".nrrd", ".nhdr", ".mha", ".mhd"),
 )
-"""What counts as an image in a folder, in either case."""
+"""The endings of the images that are read, in either case."""
+
+FOREIGN_SUFFIXES = (
+    *(".czi", ".nd2", ".lif", ".oib", ".oif", ".oir", ".vsi", ".ims", ".zvi", ".dv", ".ics"),
+    *(".mrxs", ".vms", ".vmu", ".isyntax", ".svslide", ".zarr", ".h5", ".hdf5", ".mrc", ".dm3"),
+    *(".dm4", ".mgz", ".mgh", ".mnc", ".gipl", ".vtk", ".fits", ".heic", ".heif", ".avif"),
+    *(".jxl", ".jxr", ".exr", ".psd", ".xcf", ".tga", ".pcx", ".pam", ".pfm", ".qoi", ".sgi"),
+    *(".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".raf", ".rw2"),
+)
+"""The endings of images that are not read. In a folder they are named, and not passed over."""
+
+OUTLINE_SUFFIXES = (".geojson", ".geojson.gz")
 
 _SIGNATURES = re.compile(
     rb"(?P<dicom>.{128}DICM)|(?P<png>\x89PNG)|(?P<tiff>II[*+]\0|MM\0[*+])|(?P<pnm>P[1-6][\s#])"
     rb"|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8)|(?P<bmp>BM)|(?P<webp>RIFF....WEBP)"
-    rb"|(?P<npy>\x93NUMPY)|(?P<nrrd>NRRD)",
+    rb"|(?P<jpeg2000>\0\0\0\x0cjP  |\xff\x4f\xff\x51)|(?P<npy>\x93NUMPY)|(?P<nrrd>NRRD)"
+    rb"|(?P<metaimage>ObjectType *= *Image)",
     re.DOTALL,
 )
-_MODULES = dict.fromkeys(["jpeg", "gif", "webp"], "pillow")
-_MEDICAL = ("dicom", "nifti", "nrrd")
+_BY_NAME = {  # formats whose first bytes may say nothing
+    "nifti": (".nii", ".nii.gz", ".hdr"),
+    "dicom": (".dcm", ".dicom", ".ima"),
+    "metaimage": (".mha", ".mhd"),
+    "geojson": (*OUTLINE_SUFFIXES, ".json"),
+}
+_BARE_DICOM = re.compile(rb"(\x08\0[\0-\x16]\0|\0\x08\0[\0-\x16]).*1\.2\.840\.10008\.", re.DOTALL)
+_MODULES = {"jpeg": "pillow", "gif": "pillow", "webp": "pillow", "npy": "arrays"}
+_WITH_AXES = ("tiff", "npy")
+_DETACHED = (".nhdr", ".mhd", ".hdr", ".ome.tif", ".ome.tiff", ".ome.btf")
+
+SERIES_PREFIX = "series="
+"""`folder/series=3` names one of several DICOM series in a folder."""
 
 
 def check_not_image(output: Path) -> None:
@@ -32,31 +57,47 @@ def check_not_image(output: Path) -> None:
 
 
 def format_of(path: Path) -> str | None:
+    if path.is_dir() or (path.name.startswith(SERIES_PREFIX) and not path.exists()):
+        return None if path.name.lower().endswith(FOREIGN_SUFFIXES) else "series"
+    if path.exists() and not path.is_file():  # reading might never end
+        raise FileError("it is a pipe or a device. Save the image to a file")
     with path.open("rb", buffering=0) as file:
-        start = file.read(132)
+        start = file.read(256)
     name = path.name.lower()
-    if name.endswith((".nii", ".nii.gz")):
-        return "nifti"
     if match := _SIGNATURES.match(start):
         return match.lastgroup
-    return "dicom" if name.endswith((".dcm", ".dicom")) else None  # its preamble is optional
+    named = next((kind for kind, endings in _BY_NAME.items() if name.endswith(endings)), None)
+    return named or ("dicom" if _BARE_DICOM.match(start) else None)
 
 
-def open_file(path: Path) -> AbstractContextManager[Loaders]:
-    if path.exists() and not (path.is_file() or path.is_dir()):  # reading might never end
-        raise FileError("it is a pipe or a device. Save the image to a file")
+def open_file(path: Path, axes: str | None = None) -> AbstractContextManager[Stack]:
     kind = format_of(path)
+    if path.name.lower().endswith(FOREIGN_SUFFIXES) and kind in (None, "tiff"):
+        raise FileError(f"{path.suffix} files are not read. Export it as OME-TIFF, NIfTI or PNG")
+    if kind == "geojson":
+        raise FileError("it holds outlines, and no image. Pass it with --mask or --labels")
     if kind is None:
         raise FileError(
-            "it is not a PNG, TIFF, JPEG, BMP, GIF, WebP, PNM, NPY, DICOM, NIfTI or NRRD image"
+            "it is not a PNG, TIFF, JPEG, BMP, GIF, WebP, PNM, NPY, DICOM, NIfTI, NRRD "
+            "or MetaImage image"
         )
-    try:
-        reader = importlib.import_module(f"selfsim.files.{_MODULES.get(kind, kind)}")
-    except ImportError as error:
-        if kind not in _MEDICAL:
-            raise
-        raise FileError(
-            'it needs the medical extra. In selfsim\'s folder, pip install ".[medical]"'
-        ) from error
-    opened: AbstractContextManager[Loaders] = getattr(reader, f"open_{kind}")(path)
+    if axes and axes not in ("YX", "YXS", "ZYX") and kind not in _WITH_AXES:
+        raise ParameterError("--axes is for TIFF and .npy files. This file names its own axes")
+    reader = importlib.import_module(f"selfsim.files.readers.{_MODULES.get(kind, kind)}")
+    arguments = (path, axes) if kind in _WITH_AXES else (path,)
+    opened: AbstractContextManager[Stack] = getattr(reader, f"open_{kind}")(*arguments)
     return opened
+
+
+def files_of(path: Path) -> tuple[Path, ...]:
+    """Every file that an image or a mask is read from. Reading it names any trouble."""
+    if path.is_file() and not path.name.lower().endswith(_DETACHED):
+        return (path,)
+    with suppress(Exception):
+        if format_of(path) == "series":
+            from selfsim.files.readers.series import slices_of
+
+            return tuple(header.path for header in slices_of(path))
+        with open_file(path) as stack:
+            return tuple(dict.fromkeys([path, *stack.files]))
+    return (path,)

@@ -1,54 +1,51 @@
 """From stored samples to grey values, or to labels."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
+from selfsim.files.channels import COLOURS, STAINS, checked_channel, find_channel
+from selfsim.files.channels import Channel as Channel
 from selfsim.files.raster import Pixels, Raster
-from selfsim_spec.checks import one_of, whole_number
-from selfsim_spec.errors import FileError, ParameterError
+from selfsim_spec.arrays import Bools
+from selfsim_spec.errors import FileError
 
-Channel: TypeAlias = str | int | None
-"""A name ("red", "green", "blue") or a number from 0. None is a colour image's luma."""
-
-_COLOURS = ("red", "green", "blue")
 _LUMA = (299, 587, 114)  # thousandths, from ITU-R BT.601
 _STRIP = 1 << 16  # pixels converted at a time, to stay in the cache
 
 
-def channel_number(channel: object) -> int | None:
-    """A channel's position, from its name or its number."""
-    if isinstance(channel, str):
-        if channel.isdecimal():
-            return int(channel)
-        return _COLOURS.index(one_of("channel, unless a number,", channel.lower(), _COLOURS))
-    return None if channel is None else whole_number("channel", channel, 0)
+def channel_number(channel: object) -> Channel:
+    checked = checked_channel(channel)
+    return find_channel(checked, COLOURS, True) if isinstance(checked, str) else checked
 
 
-def grey_pixels(raster: Raster, channel: int | None) -> Pixels:
-    """One value a pixel, larger where it is brighter, in the file's own units."""
-    if raster.palette is not None:
+def grey_pixels(raster: Raster, channel: Channel) -> Pixels:
+    """One value a pixel, in the file's own units. `channel` is a number, a stain or None."""
+    if raster.palette is not None and raster.colour == "grey":
         greys = grey_pixels(Raster(raster.palette[None], "rgb"), channel)[0]
         return _look_up(greys, raster.samples[..., 0])
     samples = _rgb_of_cmyk(raster.samples) if raster.colour == "cmyk" else raster.samples
-    count = samples.shape[2]
-    if channel is not None and channel >= (3 if count == 1 else count):
-        raise ParameterError(f"it has no channel {channel}, only {count}, counted from 0")
-    if count == 1:  # a grey pixel's red, green and blue are all its grey
+    if isinstance(channel, str):
+        return _stain(samples[..., :3], raster.bits, STAINS.index(channel))
+    if samples.shape[2] == 1:  # a grey pixel's red, green and blue are all its grey
         pixels = samples[..., 0]
-    elif channel is not None:
-        pixels = samples[..., channel]
-    elif raster.colour == "channels":
-        raise ParameterError(
-            f"its {count} channels are not colours. Choose a channel from 0 to {count - 1}"
-        )
     else:
-        pixels = _luma(samples)
+        pixels = _luma(samples) if channel is None else samples[..., channel]
     pixels = _native(pixels)
     bits = raster.bits or 8 * pixels.itemsize
     if raster.min_is_white:
         pixels = _inverted(pixels, bits)
     return _rescaled(pixels, bits, *raster.rescale)
+
+
+def valid_pixels(raster: Raster, grey: Pixels) -> Bools | None:
+    """False at padding, declared no-data, NaN and full transparency. None if all are data."""
+    lacking = raster.missing
+    if raster.alpha is not None:
+        lacking = (raster.alpha == 0) | (False if lacking is None else lacking)
+    if grey.dtype.kind == "f":
+        lacking = np.isnan(grey) | (False if lacking is None else lacking)
+    return ~lacking if lacking is not None and lacking.any() else None
 
 
 def pixel_type(raster: Raster) -> str:
@@ -60,21 +57,56 @@ def pixel_type(raster: Raster) -> str:
     return name if raster.rescale == (1, 0) else f"{name} rescaled"
 
 
-def stored_labels(raster: Raster) -> Pixels:
-    """Palette indices or stored values. A colour that is not grey becomes 0xRRGGBB."""
+def stored_labels(raster: Raster, is_whole: bool = True) -> Pixels:
+    """Palette indices or stored values. Colours become 0xRRGGBB, unless a whole page is grey."""
     if raster.lossy:
-        raise FileError("JPEG blurs the values of a mask or label image. Save it as PNG or TIFF")
+        raise FileError(
+            "its lossy compression blurs the values of a mask or label image. "
+            "Save it as PNG or TIFF"
+        )
     samples = raster.samples
-    if (samples == samples[..., :1]).all():
+    is_indexed = raster.palette is not None
+    if samples.shape[2] == 1 or (is_whole and not is_indexed and _is_grey(samples)):
         labels = _rescaled(_native(samples[..., 0]), 8 * samples.itemsize, *raster.rescale)
     elif raster.colour == "rgb" and samples.dtype.kind == "u" and samples.itemsize <= 2:
-        labels = samples.astype(np.int64) @ (256**samples.itemsize) ** np.arange(2, -1, -1)
+        labels = _packed(samples[..., :3])
+        if raster.palette is not None:
+            colours, indices = np.unique(_packed(raster.palette), return_index=True)
+            at = np.searchsorted(colours, labels).clip(max=len(colours) - 1)
+            labels = np.where(colours[at] == labels, indices[at], labels)
     else:
         raise FileError("a mask or label image needs one channel or RGB. Save it as grey")
-    if raster.alpha is None or raster.palette is not None:
+    if raster.missing is not None:
+        labels = np.where(raster.missing, 0, labels)
+    if raster.alpha is None or is_indexed:
         return labels
     drawn = raster.alpha > 0
     return labels * drawn if labels.any() or drawn.all() else drawn.astype(np.uint8)
+
+
+def _is_grey(samples: Pixels) -> bool:
+    return bool((samples == samples[..., :1]).all())
+
+
+def _packed(rgb: Pixels) -> Pixels:
+    packed: Pixels = rgb.astype(np.int64) @ (256**rgb.itemsize) ** np.arange(2, -1, -1)
+    return packed
+
+
+def _stain(rgb: Pixels, bits: int | None, stain: int) -> Pixels:
+    """The amount of a stain, by Ruifrok and Johnston's colour deconvolution."""
+    from skimage.color import rgb2hed
+
+    if rgb.dtype.kind == "f" and np.nanmax(rgb) > 1.5:
+        raise FileError("stains need colours from 0 to 1, or whole numbers. Scale them")
+    is_wide = rgb.dtype.kind == "i" and not bits  # as NumPy's default integers hold 8-bit colours
+    white = 1 if rgb.dtype.kind == "f" else 2 ** (8 if is_wide else bits or 8 * rgb.itemsize) - 1
+    amounts = np.empty(rgb.shape[:2])
+    step = max(1, _STRIP // rgb.shape[1])
+    for top in range(0, len(rgb), step):
+        light = np.multiply(rgb[top : top + step], 1 / white, dtype=np.float64)
+        amounts[top : top + step] = rgb2hed(light)[..., stain]
+    return amounts
 
 
 def _native(pixels: Pixels) -> Pixels:

@@ -1,23 +1,23 @@
-"""One page as its file stores it: what every format's reader gives."""
+"""The stored samples of one page, and what they mean."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from selfsim.files.boxes import Box
 from selfsim_spec.errors import LimitError
 
 MAX_PIXELS = 2**30
-"""The most pixels in one page, as in 32,768 × 32,768."""
+"""The most pixels that are decoded at once, as in 32,768 × 32,768."""
 
 MAX_VOXELS = 2**32
-"""The most values in a NIfTI or NRRD volume, which is decoded whole."""
+"""The most values in a volume that is decoded whole."""
 
 ORIENTATION_TAG = 274
-MM_PER_INCH = 25.4
 
 Pixels: TypeAlias = NDArray[Any]
 Spacing: TypeAlias = tuple[float, float]
@@ -31,8 +31,9 @@ class Raster:
     samples: Pixels
     """(rows, columns, channels), without alpha."""
     colour: Literal["grey", "rgb", "cmyk", "channels"] = "grey"
+    """With "rgb", further channels may follow the three colours."""
     palette: Pixels | None = None
-    """(entries, 3): the colours that grey samples index."""
+    """(entries, 3): the colours that grey samples index, or that colour samples came from."""
     alpha: Pixels | None = None
     """(rows, columns): opacity from 0 to 1."""
     bits: int | None = None
@@ -42,37 +43,42 @@ class Raster:
     """Slope and intercept, from stored values to the file's units."""
     spacing: Spacing | None = None
     lossy: bool = False
-    axes: str | None = None
-    """Where in the body a volume's columns, rows and pages run to, such as "LPS"."""
+    missing: Pixels | None = None
+    """(rows, columns): True where the file says that a pixel is not data."""
+    turn: int = 1
+    """The EXIF orientation that has been applied."""
 
-    def upright(self, orientation: object) -> "Raster":
+    def upright(self, orientation: Any) -> "Raster":
         """The raster as a viewer shows it, given its EXIF or TIFF orientation."""
         if orientation not in range(2, 9):
             return self
-        swap = orientation in (5, 6, 7, 8)
-        down = -1 if orientation in (3, 4, 7, 8) else 1
-        across = -1 if orientation in (2, 3, 6, 7) else 1
+        spacing = self.spacing[::-1] if orientation > 4 and self.spacing else self.spacing
+        upright = self._each_array(lambda array: turned(array, orientation))
+        return replace(upright, spacing=spacing, turn=int(orientation))
 
-        def turned(array: Pixels) -> Pixels:
-            return (array.swapaxes(0, 1) if swap else array)[::down, ::across]
+    def cropped(self, box: Box) -> "Raster":
+        if box.shape == self.samples.shape[:2]:
+            return self
+        return self._each_array(lambda array: array[box.slices])
 
-        return replace(
-            self,
-            samples=turned(self.samples),
-            alpha=None if self.alpha is None else turned(self.alpha),
-            spacing=self.spacing[::-1] if swap and self.spacing else self.spacing,
-        )
+    def _each_array(self, change: Any) -> "Raster":
+        alpha, missing = (None if a is None else change(a) for a in (self.alpha, self.missing))
+        return replace(self, samples=change(self.samples), alpha=alpha, missing=missing)
 
 
-Loaders: TypeAlias = Sequence[Callable[[], Raster]]
-"""An open file: one function a page, which decodes it."""
+def turned(array: Pixels, orientation: int) -> Pixels:
+    """Stored pixels as a viewer shows them under an EXIF orientation."""
+    down = -1 if orientation in (3, 4, 7, 8) else 1
+    across = -1 if orientation in (2, 3, 6, 7) else 1
+    return (array.swapaxes(0, 1) if orientation > 4 else array)[::down, ::across]
 
 
 def check_size(rows: int, columns: int) -> None:
     """Refuse a page by its header, before any memory is spent on it."""
     if rows * columns > MAX_PIXELS:
         raise LimitError(
-            f"it has {columns} × {rows} pixels, and the limit is {MAX_PIXELS:,}. Split it"
+            f"it has {columns} × {rows} pixels, and the limit is {MAX_PIXELS:,} at a time. "
+            "Split it, or measure it as a tiled TIFF"
         )
 
 
@@ -96,30 +102,5 @@ def interleaved(samples: Pixels, white: float | None = None, **meaning: Any) -> 
 def opacity(alpha: Pixels, white: float | None = None) -> Pixels:
     """Stored alpha as float32 from 0 to 1."""
     full = white or (256**alpha.itemsize - 1 if alpha.dtype.kind == "u" else max(alpha.max(), 1))
-    scaled: Pixels = (alpha.astype("f4") / float(full)).clip(0, 1)
+    scaled: Pixels = (alpha.astype(np.float32) / float(full)).clip(0, 1)
     return scaled
-
-
-def spacing_from_dpi(across: float, down: float) -> Spacing | None:
-    """None for 1, 72 and 96 dots an inch, which programs write when they know no better."""
-    if not (across > 0 and down > 0) or (round(across) in (1, 72, 96) and across == down):
-        return None
-    return MM_PER_INCH / float(down), MM_PER_INCH / float(across)
-
-
-def body_axes(directions: Pixels) -> str | None:
-    """Name axes from their steps to the right, front and top. The identity is a placeholder."""
-    if directions.shape != (3, 3) or (directions == np.eye(3)).all():
-        return None
-    nearest = zip(directions, abs(directions).argmax(1), strict=True)
-    return "".join(("RAS" if step[axis] > 0 else "LPI")[axis] for step, axis in nearest)
-
-
-def spacing_in(unit: str, rows: float, columns: float) -> Spacing | None:
-    """None if the unit is not a known length, or a distance is not positive."""
-    micrometres = ("um", "µm", "μm", "\\u00B5m", "micron", "microns")
-    lengths = {"m": 1e3, "meter": 1e3, "cm": 10, "mm": 1, "nm": 1e-6, "inch": MM_PER_INCH}
-    factor = 1e-3 if unit in micrometres else lengths.get(unit)
-    if factor is None or not (rows > 0 and columns > 0):
-        return None
-    return float(rows) * factor, float(columns) * factor

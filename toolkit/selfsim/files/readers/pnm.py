@@ -8,14 +8,16 @@ from pathlib import Path
 
 from netpbmfile import NetpbmFile
 
-from selfsim.files.raster import Loaders, Raster, check_size, interleaved
+from selfsim.files.failures import TRUNCATED
+from selfsim.files.raster import Raster, check_size, interleaved
+from selfsim.files.stack import Stack
 from selfsim_spec.errors import FileError
 
 _LONGEST_HEADER = 4096
 
 
 @contextmanager
-def open_pnm(path: Path) -> Iterator[Loaders]:
+def open_pnm(path: Path) -> Iterator[Stack]:
     rest, loaders = memoryview(path.read_bytes()), []
     while start := bytes(rest[:_LONGEST_HEADER]).lstrip():  # images may follow one another
         rest = rest[len(rest[:_LONGEST_HEADER]) - len(start) :]
@@ -26,10 +28,10 @@ def open_pnm(path: Path) -> Iterator[Loaders]:
         if header.magicnumber in ("P1", "P2", "P3"):  # text holds one image
             end = len(rest)
         if end > len(rest):
-            raise FileError("it is truncated. Copy or export it again")
+            raise FileError(TRUNCATED)
         loaders.append(partial(_raster, rest[:end]))
         rest = rest[end:]
-    yield loaders
+    yield Stack.of_pages(loaders)
 
 
 def _raster(data: memoryview) -> Raster:

@@ -11,16 +11,10 @@ from pathlib import Path
 import imagecodecs
 import numpy as np
 
-from selfsim.files.raster import (
-    MM_PER_INCH,
-    Loaders,
-    Pixels,
-    Raster,
-    check_size,
-    interleaved,
-    opacity,
-    spacing_from_dpi,
-)
+from selfsim.files.failures import TRUNCATED
+from selfsim.files.raster import Pixels, Raster, check_size, interleaved, opacity
+from selfsim.files.stack import Stack
+from selfsim.files.units import MM_PER_INCH, spacing_from_dpi
 from selfsim_spec.errors import FileError
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
@@ -33,15 +27,15 @@ logging.getLogger("imagecodecs").addFilter(lambda log: "Interlace handling" not 
 
 
 @contextmanager
-def open_png(path: Path) -> Iterator[Loaders]:
+def open_png(path: Path) -> Iterator[Stack]:
     chunks = _chunks(path.read_bytes())
     if chunks[b"acTL"]:  # animated
-        from selfsim.files.pillow import open_animated_png
+        from selfsim.files.readers.pillow import open_animated_png
 
         with open_animated_png(path) as frames:
             yield frames
     else:
-        yield [lambda: _raster(chunks)]
+        yield Stack.of_pages([lambda: _raster(chunks)])
 
 
 def _chunks(data: bytes) -> Chunks:
@@ -51,7 +45,7 @@ def _chunks(data: bytes) -> Chunks:
     while kind != b"IEND":
         end = at + 8 + int.from_bytes(data[at : at + 4])
         if end + 4 > len(data):
-            raise FileError("it is truncated. Copy or export it again")
+            raise FileError(TRUNCATED)
         kind, body = data[at + 4 : at + 8], data[at + 8 : end]
         if zlib.crc32(body, zlib.crc32(kind)) != int.from_bytes(data[end : end + 4]):
             raise FileError("it is damaged: a checksum is wrong. Copy or export it again")
@@ -96,7 +90,7 @@ def _raster(chunks: Chunks) -> Raster:
         samples, palette=palette, alpha=alpha, bits=bits if bits < 8 else None, spacing=spacing
     )
     if chunks[b"eXIf"]:
-        from selfsim.files.pillow import exif_orientation
+        from selfsim.files.readers.pillow import exif_orientation
 
         return raster.upright(exif_orientation(chunks[b"eXIf"]))
     return raster

@@ -1,0 +1,1 @@
+"""Placing masks, label images and outlines on an image."""
