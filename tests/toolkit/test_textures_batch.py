@@ -109,7 +109,7 @@ def test_a_row_for_each_page_and_a_warning_about_mixed_units(features):
     assert "(uint16, uint8)" in run.err
     assert "--invariant" in run.err
     assert features("a.tif", "scans/0.png", "--invariant").err == ""
-    other = save(Path("b.png"), IMAGES[0], dpi=(300, 300))
+    other = save(Path("b.png"), IMAGES[0], dpi=(254, 254))
     assert "mix pixel spacings" in features("a.tif", other, "--invariant").err
 
 

@@ -4,11 +4,11 @@ from .channels import checked_channel as checked_channel
 from .folders import bare_name as bare_name
 from .folders import find_images as find_images
 from .folders import labelled_images as labelled_images
-from .formats import files_of as files_of
 from .masks.patches import Patch as Patch
 from .masks.patches import Patches as Patches
 from .masks.placing import place_labels as place_labels
 from .masks.placing import place_mask as place_mask
+from .opening import files_of as files_of
 from .options import ReadOptions as ReadOptions
 from .raster import MAX_PIXELS as MAX_PIXELS
 from .reading import ImageFile as ImageFile

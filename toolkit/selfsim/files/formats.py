@@ -1,12 +1,9 @@
-"""Which reader opens a file. Its first bytes decide, and a reader is imported on first use."""
+"""Which format a file has. Its first bytes decide, and otherwise its name."""
 
-import importlib
 import re
-from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
-from selfsim.files.stack import Stack
-from selfsim_spec.errors import FileError, ParameterError
+from selfsim_spec.errors import FileError
 
 SUFFIXES = (
     *(".ome.tif", ".ome.tiff", ".ome.btf", ".seg.nrrd", ".nii.gz"),
@@ -42,9 +39,6 @@ _BY_NAME = {  # formats whose first bytes may say nothing
     "geojson": (*OUTLINE_SUFFIXES, ".json"),
 }
 _BARE_DICOM = re.compile(rb"(\x08\0[\0-\x16]\0|\0\x08\0[\0-\x16]).*1\.2\.840\.10008\.", re.DOTALL)
-_MODULES = {"jpeg": "pillow", "gif": "pillow", "webp": "pillow", "npy": "arrays"}
-_WITH_AXES = ("tiff", "npy")
-_DETACHED = (".nhdr", ".mhd", ".hdr", ".ome.tif", ".ome.tiff", ".ome.btf")
 
 SERIES_PREFIX = "series="
 """`folder/series=3` names one of several DICOM series in a folder."""
@@ -68,36 +62,3 @@ def format_of(path: Path) -> str | None:
         return match.lastgroup
     named = next((kind for kind, endings in _BY_NAME.items() if name.endswith(endings)), None)
     return named or ("dicom" if _BARE_DICOM.match(start) else None)
-
-
-def open_file(path: Path, axes: str | None = None) -> AbstractContextManager[Stack]:
-    kind = format_of(path)
-    if path.name.lower().endswith(FOREIGN_SUFFIXES) and kind in (None, "tiff"):
-        raise FileError(f"{path.suffix} files are not read. Export it as OME-TIFF, NIfTI or PNG")
-    if kind == "geojson":
-        raise FileError("it holds outlines, and no image. Pass it with --mask or --labels")
-    if kind is None:
-        raise FileError(
-            "it is not a PNG, TIFF, JPEG, BMP, GIF, WebP, PNM, NPY, DICOM, NIfTI, NRRD "
-            "or MetaImage image"
-        )
-    if axes and axes not in ("YX", "YXS", "ZYX") and kind not in _WITH_AXES:
-        raise ParameterError("--axes is for TIFF and .npy files. This file names its own axes")
-    reader = importlib.import_module(f"selfsim.files.readers.{_MODULES.get(kind, kind)}")
-    arguments = (path, axes) if kind in _WITH_AXES else (path,)
-    opened: AbstractContextManager[Stack] = getattr(reader, f"open_{kind}")(*arguments)
-    return opened
-
-
-def files_of(path: Path) -> tuple[Path, ...]:
-    """Every file that an image or a mask is read from. Reading it names any trouble."""
-    if path.is_file() and not path.name.lower().endswith(_DETACHED):
-        return (path,)
-    with suppress(Exception):
-        if format_of(path) == "series":
-            from selfsim.files.readers.series import slices_of
-
-            return tuple(header.path for header in slices_of(path))
-        with open_file(path) as stack:
-            return tuple(dict.fromkeys([path, *stack.files]))
-    return (path,)

@@ -15,9 +15,9 @@ from numpy.typing import ArrayLike
 from selfsim.files.boxes import Box
 from selfsim.files.channels import Channel, checked_channel, find_channel
 from selfsim.files.failures import Watch, naming
-from selfsim.files.formats import open_file
 from selfsim.files.geometry import AS_STORED, canonical_slicing
 from selfsim.files.grey import pixel_type
+from selfsim.files.opening import open_file
 from selfsim.files.options import ReadOptions
 from selfsim.files.pyramids import chosen_level, reduction
 from selfsim.files.raster import Pixels, Spacing, check_size, check_volume
