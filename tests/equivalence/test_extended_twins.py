@@ -1,42 +1,60 @@
-"""The optimized twin gives the reference's extended features."""
-
-from dataclasses import replace
+"""The optimized twin gives the reference's extended features, at every scale."""
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import selfsim
+from selfsim.backends import BACKENDS, extended_twin
 from selfsim.testing.strategies import PATTERNS, pattern, similarity_parameters, square_images
-from selfsim_optimized import extended as optimized
-from selfsim_optimized.similarity import search
-from selfsim_reference.extensions import extended as reference
-from selfsim_spec.extended import ROOT, TOLERANCE, columns, searched
-from selfsim_spec.images import grey_image
+from selfsim.textures.extended import tile_columns, tile_values
+from selfsim_optimized.extended import tiles
+from selfsim_spec.extended import ROOT, TOLERANCE, FeatureSet
+from selfsim_spec.similarity import SimilarityParameters
+
+EVERYTHING = FeatureSet(extended=True, scales=(1, 2, 4))
+DEFAULT, ORIGIN = SimilarityParameters(), np.zeros((1, 2), np.int64)
 
 
-@pytest.mark.parametrize("sides", [(4, 8), (16, 32)])
-@given(data=st.data())
-def test_describe(sides, data):
-    pixels = data.draw(square_images(sides))
-    parameters = searched(data.draw(similarity_parameters(pixels)), len(pixels))
-    image = grey_image(pixels)
-    matches = search(image, replace(parameters, invariant=False))
-    scales = {"root": image.span**ROOT, "grey": image.span + 1e-9 * abs(image.low)}
-    answers = optimized.describe(image, matches), reference.describe(image, matches)
-    for column, got, expected in zip(columns(parameters, len(pixels)), *answers, strict=True):
-        assert abs(got - expected) <= TOLERANCE * scales.get(column.response, 1), column.name
-
-
-@pytest.mark.parametrize("error", ["mae", "lad"])
-@pytest.mark.parametrize("name", PATTERNS)
-def test_each_twin_on_its_own_search(name, error):
-    images = [pattern(name, (16, 16) if error == "mae" else (8, 8))]
+def check(pixels, corners, side, parameters=DEFAULT, features=EVERYTHING):
     got, expected = (
-        selfsim.SimilarityFeatures(
-            len(images[0]), extended=True, error=error, backend=backend
-        ).transform(images)
-        for backend in ("optimized", "reference")
+        tile_values(pixels, corners, side, parameters, features, backend=name) for name in BACKENDS
     )
-    np.testing.assert_allclose(got, expected, rtol=0, atol=TOLERANCE)
+    low, span = float(np.nanmin(pixels)), float(np.nanmax(pixels)) - float(np.nanmin(pixels))
+    sizes = {"root": span**ROOT, "gain": span, "grey": span + 1e-9 * abs(low)}
+    for k, column in enumerate(tile_columns(parameters, side, features)):
+        allowed = TOLERANCE * sizes.get(column.response, 1)
+        assert np.abs(got[:, k] - expected[:, k]).max() <= allowed, column.name
+
+
+@given(st.data(), square_images((4, 8, 16)), st.booleans())
+def test_any_image_and_options(data, pixels, extended):
+    parameters = data.draw(similarity_parameters(pixels))
+    check(pixels, ORIGIN, len(pixels), parameters, FeatureSet(extended, scales=(1, 2, 4)))
+
+
+@pytest.mark.parametrize("name", PATTERNS)
+def test_each_pattern(name):
+    check(pattern(name, (16, 16)), ORIGIN, 16)
+
+
+def test_large_ranges():
+    check(pattern("smooth", (32, 32)), ORIGIN, 32, SimilarityParameters(max_level=2))
+
+
+@pytest.mark.parametrize("dtype", ["u1", ">i2", "f2", "f4"])
+def test_many_tiles_in_several_jobs_of_any_pixel_type(dtype, monkeypatch):
+    monkeypatch.setattr(tiles, "_JOB_PIXELS", 16 * 8 * 8)
+    pixels = pattern("noise", (30, 60)).astype(dtype)[:, ::-2]
+    pixels[:9, :9] = 7
+    if pixels.dtype.kind == "f":
+        pixels[-1] = np.nan  # in no tile
+    corners = np.vstack([ORIGIN, np.random.default_rng(0).integers(0, 22, (18, 2))])
+    check(pixels, corners, 8)
+
+
+def test_box_means_are_exact(backend):
+    pixels = np.random.default_rng(0).integers(2**31, 2**32, (9, 11), np.uint32)
+    (means,) = extended_twin(backend).shrink_tiles(pixels, np.array([[1, 2]]), 8, 4)
+    sums = [[sum(pixels[y : y + 4, x : x + 4].ravel().tolist()) for x in (2, 6)] for y in (1, 5)]
+    assert (16 * means).tolist() == sums

@@ -4,21 +4,33 @@ Three things are known about each range. Its flat fit (reading 8) has the offset
 Its winner has the error E. And the domains that overlap it, which the paper's search drops, fit it
 more or less well. Each makes a grid with an entry per range, and a feature sums up a grid or two.
 
-Read `flat_fit` and `near_pool` first, which make the grids. `flat_features`, `winner_features` and
-`near_features` are the rows of the table in `docs/extended.md`, and `describe` collects them.
+Read `flat_fit` and `pool` first, which make the grids. The five functions named `..._features` are
+the rows of the tables in `docs/extended.md`, and `describe` collects them.
 
 z is the tile with mean 0 and deviation 1. SOFT is a small number that keeps every ratio finite on
 flat blocks. ROOT is the power that evens out the spread of contrasts for a classifier.
 """
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
+from selfsim_reference.similarity import search
 from selfsim_spec.arrays import Floats, Ints
-from selfsim_spec.extended import DIRECTIONS, ROOT, SOFT, columns, distances
-from selfsim_spec.images import GreyImage
+from selfsim_spec.extended import (
+    CIRCLES,
+    DIFFERENT,
+    DIRECTIONS,
+    ROOT,
+    SOFT,
+    columns,
+    distances,
+    radii,
+)
+from selfsim_spec.images import GreyImage, grey_image
 from selfsim_spec.similarity import Level, Matches, SimilarityParameters
 
 BLOCK = (-2, -1)
@@ -87,18 +99,27 @@ def rho_against(z: Floats, i: int, rows: Ints, columns: Ints) -> Floats:
     return rho
 
 
+def pool(z: Floats, i: int, shifts: list[tuple[int, int]]) -> Floats:
+    """ρ against the domain at each shift (down, across) from each range, by [shift, row, column]."""
+    top, left = np.indices((2**i, 2**i)) * (len(z) // 2**i)
+    return np.array([rho_against(z, i, top + down, left + across) for down, across in shifts])
+
+
 def near_pool(z: Floats, i: int, distance: int) -> Floats:
     """ρ against the eight domains this far from each range, by [direction, way, row, column]."""
-    top, left = np.indices((2**i, 2**i)) * (len(z) // 2**i)
-    return np.array(
-        [
-            [
-                rho_against(z, i, top + way * down, left + way * across)
-                for way in (distance, -distance)
-            ]
-            for down, across in DIRECTIONS.values()
-        ]
-    )
+    ways = distance, -distance
+    lines = [[(way * down, way * across) for way in ways] for down, across in DIRECTIONS.values()]
+    return np.array([pool(z, i, shifts) for shifts in lines])
+
+
+def ring(distance: int) -> list[tuple[int, int]]:
+    """The shifts whose length rounds to this distance.
+
+    >>> [len(ring(distance)) for distance in (1, 2, 3, 4, 6)]
+    [8, 12, 16, 32, 40]
+    """
+    reach = range(-distance, distance + 1)
+    return [(y, x) for y in reach for x in reach if round(np.hypot(y, x)) == distance]
 
 
 def flat_features(z: Floats, i: int, deviation: float) -> dict[str, float]:
@@ -129,34 +150,92 @@ def winner_features(z: Floats, i: int, relative: Floats, found: Matches) -> dict
 def near_features(z: Floats, i: int, distance: int) -> dict[str, float]:
     """How well the near pool fits: in each direction, and from range to range."""
     b, F = flat_fit(z, i)
-    rho, pool = near_pool(z, i, distance), (0, 1)
+    rho, eight = near_pool(z, i, distance), (0, 1)
     along = {name: float(np.nanmean(each)) for name, each in zip(DIRECTIONS, rho, strict=True)}
-    around = np.nanmean(rho, axis=pool)
+    around = np.nanmean(rho, axis=eight)
     return along | {
         "axial": along["horizontal"] + along["vertical"] - along["falling"] - along["rising"],
-        "anisotropy": np.mean(np.nanmax(rho, axis=pool) - np.nanmin(rho, axis=pool)),
+        "anisotropy": np.mean(np.nanmax(rho, axis=eight) - np.nanmin(rho, axis=eight)),
         "spread": around.std(),
         "contrast": float(correlation(around, np.log(F + SOFT))),
         "brightness": float(correlation(around, b)),
     }
 
 
-def describe(image: GreyImage, matches: Mapping[Level, Matches]) -> Floats:
-    """Every feature, in the order of the spec's `columns`."""
+def ring_features(z: Floats, i: int, distance: int) -> dict[str, float]:
+    """How well the domains on a ring fit. A ring has no axes, so turning hardly changes these."""
+    rho = pool(z, i, ring(distance))
+    by_shift = np.nanmean(rho, axis=BLOCK)
+    return {
+        "mean": by_shift.mean(),
+        "variation": np.sqrt(by_shift.std() + SOFT),
+        "best": np.sqrt(1 - np.nanmax(rho, axis=0) + SOFT).mean(),
+        "worst": np.nanmin(rho, axis=0).mean(),
+    }
+
+
+def arc_features(z: Floats, radius: int) -> dict[str, float]:
+    """How often the brighter, or the darker, of eight pixels around a pixel form a single arc.
+
+    An arc of 4 is a straight edge, a shorter one is a corner, and one of 8 is a spot. These are
+    the uniform patterns of Ojala, Pietikäinen & Mäenpää (2002), taken for both signs.
+    """
+    r, d = radius, CIRCLES[radius]
+    circle = (0, r), (d, d), (r, 0), (d, -d), (0, -r), (-d, -d), (-r, 0), (-d, d)
+    patches = sliding_window_view(z, (2 * r + 1, 2 * r + 1))
+    rises = np.array([patches[..., r + y, r + x] - patches[..., r, r] for y, x in circle])
+    marked = np.array([rises > DIFFERENT, rises < -DIFFERENT])  # [sign, place, row, column]
+    broken = (marked != np.roll(marked, 1, axis=1)).sum(axis=1) > 2
+    values = {"broken": broken.mean()}
+    for length in 1, 2, 3, 4, 8:
+        brighter, darker = (~broken & (marked.sum(axis=1) == length)).mean(axis=BLOCK)
+        values |= {f"{length}": (brighter + darker) / 2, f"balance_{length}": brighter - darker}
+    return values
+
+
+def describe(image: GreyImage, matches: Mapping[Level, Matches]) -> dict[str, float]:
+    """Every feature of a tile by name, from what the search found in it."""
     z, brightness, deviation = np.zeros_like(image.pixels), float(image.pixels.mean()), 0.0
     if image.span > image.noise:
         z, brightness, deviation = standardised(image.pixels)
-    first, last = min(matches)[0], max(matches)[0]
-    values = {"brightness": brightness, "brightness_skew": skew(flat_fit(z, last)[0])}
+    values = {"brightness": brightness, "brightness_skew": skew(flat_fit(z, max(matches)[0])[0])}
+
+    def keep(pattern: str, features: dict[str, float]) -> None:
+        values.update({pattern.replace("*", name): value for name, value in features.items()})
+
     for (i, j), found in matches.items():
-        E = found.errors / (deviation or 1)
-        relative = E / (flat_fit(z, i)[1] + SOFT)
+        relative = found.errors / (deviation or 1) / (flat_fit(z, i)[1] + SOFT)
         values[f"error_{i}_{j}"] = relative.mean()
         if i == j:
-            own = flat_features(z, i, deviation) | winner_features(z, i, relative, found)
-            values |= {f"{name}_{i}": value for name, value in own.items()}
+            keep(f"*_{i}", flat_features(z, i, deviation) | winner_features(z, i, relative, found))
             for distance in distances(len(z) // 2**i):
-                near = near_features(z, i, distance)
-                values |= {f"near_{name}_{i}_d{distance}": value for name, value in near.items()}
-    wanted = columns(SimilarityParameters(first, last), len(z))
-    return np.array([values[column.name] for column in wanted])
+                keep(f"near_*_{i}_d{distance}", near_features(z, i, distance))
+                keep(f"ring_*_{i}_d{distance}", ring_features(z, i, distance))
+    for radius in radii(len(z)):
+        keep(f"arc_*_d{radius}", arc_features(z, radius))
+    return values
+
+
+# The spec's protocol, which takes many tiles of one image.
+
+
+def shrink_tiles(pixels: NDArray[Any], corners: Ints, side: int, scale: int) -> Floats:
+    tiles = sliding_window_view(pixels, (side, side))[corners[:, 0], corners[:, 1]].astype(float)
+    return np.asarray(tiles.reshape(-1, side // scale, scale, side // scale, scale).mean((2, 4)))
+
+
+def describe_tiles(
+    pixels: NDArray[Any],
+    corners: Ints,
+    side: int,
+    parameters: SimilarityParameters,
+    circular: bool,
+    n_jobs: int | None = None,
+) -> Floats:
+    names = [column.name for column in columns(parameters, side, circular)]
+    rows = np.empty((len(corners), len(names)))
+    for row, (top, left) in zip(rows, corners, strict=True):
+        tile = grey_image(pixels[top : top + side, left : left + side])
+        values = describe(tile, search(tile, parameters))
+        row[:] = [values[name] for name in names]
+    return rows
