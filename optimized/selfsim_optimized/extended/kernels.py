@@ -53,15 +53,14 @@ _ARCS = np.array(
 @bare_kernel
 def shrink(pixels: NDArray[Any], corners: Ints, scale: int, tiles: Floats) -> None:
     """Add the box means to `tiles`, which start as zeros."""
+    share = 1 / scale**2
     for n in range(len(corners)):
         top, left = corners[n, 0], corners[n, 1]
         for row in range(tiles.shape[1] * scale):
             line, sums = pixels[top + row], tiles[n, row // scale]
             for column in range(len(sums)):
                 for step in range(scale):
-                    sums[column] += (
-                        np.float64(line[np.uint64(left + column * scale + step)]) / scale**2
-                    )
+                    sums[column] += line[np.uint64(left + column * scale + step)] * share
 
 
 @bare_kernel
@@ -295,7 +294,7 @@ def pool_features(
 def arc_features(
     z: Floats, side: int, radius: int, circle: Ints, codes: Ints, counts: Floats, out: Floats
 ) -> None:
-    """`circle` holds eight offsets in order. `codes` (2, lanes) and `counts` (2, 10, lanes) are scratch."""
+    """`circle` holds eight offsets in order. `codes` and `counts` are scratch, by sign."""
     share = every(1 / (side - 2 * radius) ** 2)
     for group in range(len(z)):
         tile = z[group]

@@ -100,7 +100,7 @@ def rho_against(z: Floats, i: int, rows: Ints, columns: Ints) -> Floats:
 
 
 def pool(z: Floats, i: int, shifts: list[tuple[int, int]]) -> Floats:
-    """ρ against the domain at each shift (down, across) from each range, by [shift, row, column]."""
+    """ρ against the domain at each shift (down, across) from a range, by [shift, row, column]."""
     top, left = np.indices((2**i, 2**i)) * (len(z) // 2**i)
     return np.array([rho_against(z, i, top + down, left + across) for down, across in shifts])
 

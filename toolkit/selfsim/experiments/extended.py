@@ -26,9 +26,10 @@ from selfsim.textures import SimilarityFeatures
 from selfsim_runtime.threads import stream_threads
 from selfsim_spec.arrays import Floats
 from selfsim_spec.checks import flag, whole_number
-from selfsim_spec.extended import GROUPS, ROOT, columns
+from selfsim_spec.extended import ROOT, columns
 from selfsim_spec.similarity import SimilarityParameters
 
+GROUPS = "contrast", "brightness", "error", "sign", "direction", "neighbourhood"
 FOLDS = 9
 SHUFFLES = 5
 
