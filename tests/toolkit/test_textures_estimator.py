@@ -98,7 +98,7 @@ def test_automatic_bounds_are_learnt_and_survive_pickling_but_not_cloning(invari
         ({"bounds": "auto"}, "does not use bounds"),
         ({"variant": "pfaic", "bounds": "abc"}, "mMax"),
         ({"keep": 0.5}, "keep"),
-        ({"channel": "mauve"}, "channel"),
+        ({"channel": -1}, "channel"),
         ({"backend": "gpu"}, "backend"),
     ],
 )

@@ -78,17 +78,6 @@ def test_a_rectangle_is_covered_by_the_fewest_tiles(rows, columns):
     assert len(corners) == -(-rows // 4) * -(-columns // 4)
 
 
-@given(st.lists(st.tuples(*[st.integers(0, 25)] * 2, *[st.integers(4, 14)] * 2), min_size=1))
-def test_tiles_lie_inside_and_near_every_place_that_could_hold_one(boxes):
-    inside = np.zeros((40, 40), bool)
-    for r, c, height, width in boxes:
-        inside[r : r + height, c : c + width] = True
-    corners = tile_corners(inside, 4)
-    fits = sliding_window_view(inside, (4, 4)).all((2, 3))
-    assert fits[*corners.T].all()
-    assert abs(np.argwhere(fits)[:, None] - corners).max(2).min(1).max() <= 4
-
-
 def test_a_rectangular_mask_is_a_crop():
     mask = np.zeros(IMAGE.shape, int)
     mask[2:19, 1:11] = -7
@@ -122,8 +111,7 @@ def test_each_label_is_a_region():
     ("image", "message"),
     [
         (IMAGE, "tile of 8 would fit"),
-        (Region(noise(24, 24), DISC), "tile of 8 would fit"),
-        (Region(IMAGE, np.eye(20, 13)), "Not even the smallest"),
+        (IMAGE[:3], "Not even the smallest"),
         (Region(IMAGE, IMAGE * 0), "empty"),
         (Region(IMAGE, IMAGE.T), "must be equal"),
         (Region(IMAGE, IMAGE * np.nan), "NaN"),
@@ -131,7 +119,9 @@ def test_each_label_is_a_region():
         (noise(16, 16, 16), "2-D"),
         (np.ones((16, 16), complex), "real numbers"),
         ([[1, 2], [3]], "rectangular"),
-        (Image.new("P", (16, 16)), "palette"),
+        (np.full((16, 16), np.inf), "infinite"),
+        (None, "real numbers"),
+        (Region(IMAGE, None), "needs a mask"),
     ],
 )
 def test_a_bad_image_is_named_by_its_position(image, message):

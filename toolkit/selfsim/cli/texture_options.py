@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from inspect import Signature, signature
-from typing import Annotated, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 from typer import BadParameter, Option
 
-from selfsim.cli.options import BackendOption, ChannelOption, JobsOption
+from selfsim.cli.options import BackendOption, JobsOption
 from selfsim_spec.similarity import ErrorMeasure, Variant
 
 Command: TypeAlias = Callable[..., None]
@@ -22,6 +22,19 @@ def with_options(*groups: Command) -> Callable[[Command], Command]:
         return command
 
     return extended
+
+
+def numbers(kind: type[float]) -> Callable[[str], tuple[float, ...]]:
+    """A parser of one number or several."""
+
+    def parsed(text: str) -> tuple[float, ...]:
+        try:
+            return tuple(map(kind, text.split(",")))
+        except ValueError:
+            whole = "whole " if kind is int else ""
+            raise BadParameter(f"give {whole}numbers with commas between them.") from None
+
+    return parsed
 
 
 def _bounds(text: str) -> str | tuple[float, ...]:
@@ -53,8 +66,7 @@ def searching(
     """The search in one tile."""
 
 
-def tiling(
-    tile: Annotated[int, Option(help="Side of a tile in pixels, a power of two.")] = 64,
+def measuring(
     bounds: Annotated[
         object,
         Option(parser=_bounds, metavar="M,D,B|auto", help="mMax, dMax and bMax, or choose them."),
@@ -66,6 +78,57 @@ def tiling(
     extended: Annotated[
         bool, Option("--extended", help="In place of C_ij, our richer features of the same search.")
     ] = False,
-    channel: ChannelOption = None,
+    rotation_invariant: Annotated[
+        bool,
+        Option("--rotation-invariant", help="With --extended: features that hold under turning."),
+    ] = False,
+    scales: Annotated[
+        object,
+        Option(parser=numbers(int), metavar="1,2,4", help="Measure each tile shrunk by these."),
+    ] = "1",
 ) -> None:
-    """Measuring many tiles."""
+    """What is measured in each of many tiles."""
+
+
+def reading(
+    channel: Annotated[
+        list[str] | None,
+        Option(
+            help="A number from 0, a name in the file, red, green, blue, haematoxylin, eosin or "
+            "dab. May be repeated.",
+            show_default="luma",
+        ),
+    ] = None,
+    spacing: Annotated[
+        float | None, Option(metavar="MM", help="Resample each slice to pixels of this size.")
+    ] = None,
+    pixel_size: Annotated[
+        object,
+        Option(
+            parser=numbers(float),
+            metavar="MM[,MM]",
+            help="The image's pixel size, or its rows' and columns', in place of the file's.",
+        ),
+    ] = None,
+    level: Annotated[
+        int | None, Option(help="A slide's pyramid level, where 0 is the largest.")
+    ] = None,
+    axes: Annotated[
+        str | None, Option(help="The axes of a .npy or TIFF that names none, such as ZYX or CYX.")
+    ] = None,
+    roi: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="The region to take from an RTSTRUCT, SEG, .seg.nrrd or GeoJSON. May be repeated.",
+        ),
+    ] = None,
+    threshold: Annotated[
+        float | None, Option(help="A mask's pixels are inside where they exceed this.")
+    ] = None,
+    mask_orientation: Annotated[
+        Literal["stored", "shown"] | None,
+        Option(help="Whether a photograph's mask was drawn before or after its EXIF turn."),
+    ] = None,
+) -> None:
+    """How images and masks are read."""

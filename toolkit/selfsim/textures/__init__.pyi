@@ -4,6 +4,7 @@ from .estimator import SimilarityFeatures as SimilarityFeatures
 from .maps import FeatureMap as FeatureMap
 from .maps import feature_map as feature_map
 from .maps import write_map as write_map
+from .region_rows import region_features as region_features
 from .regions import Region as Region
 from .regions import label_regions as label_regions
 from .tiling import tile_corners as tile_corners

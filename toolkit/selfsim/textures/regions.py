@@ -1,113 +1,172 @@
-"""The part of an image that is measured, from the arrays, files and masks that users pass."""
+"""The regions that Python programs pass: arrays, files, and either with a mask."""
 
-import os
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
-from typing import TypeAlias
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from selfsim.files import Channel, ImageFile, Page, read_image, read_labels
-from selfsim.files.grey import channel_number, grey_pixels
-from selfsim.files.raster import Pixels, interleaved
-from selfsim.files.writing import StrPath
-from selfsim.similarity import grey_unit
+from selfsim.files import (
+    Box,
+    Channel,
+    ImageFile,
+    ImageLike,
+    Patches,
+    ReadOptions,
+    open_image,
+    place_labels,
+    place_mask,
+)
+from selfsim.files.raster import Pixels
+from selfsim.textures.options import TextureOptions
+from selfsim.textures.windows import Group, Part, group_of, parts_of, whole_page
 from selfsim_spec.arrays import Bools
-from selfsim_spec.errors import ImageError
-from selfsim_spec.images import grey_image
+from selfsim_spec.checks import whole_number
+from selfsim_spec.errors import ImageError, ParameterError
 
-Image: TypeAlias = ArrayLike | StrPath
-
-
-class MismatchError(ImageError):
-    """A mask file that suits none of an image's pages."""
+_COLOURS = 4  # an array's last axis holds colours if it is no longer than this
 
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """An image with a mask, whose non-zero pixels are inside. Each is an array or a file."""
+    """An image with a mask, whose non-zero pixels are inside. Each is an array or a file.
 
-    image: "Image | Region"
-    mask: Image
+    A volume's slices are pooled. Arrays that hold a volume have the axes (slice, row, column).
+
+    Args:
+        label: Take only the pixels of the mask that have this value.
+        roi: Take only the region of this name from an RTSTRUCT, SEG, `.seg.nrrd` or GeoJSON.
+    """
+
+    image: ImageLike
+    mask: ImageLike
+    label: int | None = None
+    roi: str | None = None
+    uncropped: "Region | None" = field(default=None, repr=False, kw_only=True)
+    """Where `label_regions` took it from. Only that has the channels and the pixel size."""
 
 
-def label_regions(image: Image, labels: Image, *, channel: Channel = None) -> dict[int, Region]:
+@contextmanager
+def opened(
+    image: ImageLike,
+    mask: ImageLike | None,
+    by_label: bool,
+    reading: ReadOptions,
+    channels: Sequence[Channel],
+) -> Iterator[tuple[ImageFile, Patches | None]]:
+    """An image with its mask or its labels placed on it."""
+    if reading.axes is None and _is_volume(image) and _is_volume(mask):
+        reading = replace(reading, axes="ZYX")
+    with ExitStack() as files:
+        chosen = tuple(channels) != (None,)
+        file = files.enter_context(open_image(image, reading, channel_chosen=chosen))
+        place = place_labels if by_label else place_mask
+        yield file, None if mask is None else files.enter_context(place(mask, file))
+
+
+def _is_volume(source: object) -> bool:
+    return isinstance(source, np.ndarray) and source.ndim == 3 and source.shape[2] > _COLOURS
+
+
+def with_labels(parts: list[Part], labels: Sequence[int]) -> list[Part]:
+    """The parts of these labels, or of all if none is named."""
+    present = {part.label or 0 for part in parts}
+    if missing := [label for label in labels if label not in present]:
+        shown = ", ".join(map(str, sorted(present)[:10])) + (", …" if len(present) > 10 else "")
+        raise ImageError(f"There is no label {missing[0]}. The labels are {shown}.")
+    return [part for part in parts if part.label in labels] if labels else parts
+
+
+def checked_label(label: object) -> int:
+    if whole_number("label", label, -(2**63)) == 0:
+        raise ParameterError("The label 0 is the background. Choose another.")
+    return whole_number("label", label, -(2**63))
+
+
+@contextmanager
+def opened_item(
+    item: ImageLike | Region, reading: ReadOptions, channels: Sequence[Channel]
+) -> Iterator[tuple[ImageFile, Patches | None, list[Part]]]:
+    """An image, and if it is a `Region` its mask and the parts of that region."""
+    if not isinstance(item, Region):
+        with opened(item, None, False, reading, channels) as (image, _):
+            yield image, None, []
+        return
+    if item.uncropped and (reading != ReadOptions() or tuple(channels) != (None,)):
+        item = item.uncropped
+    if item.mask is None:
+        raise ImageError("A Region needs a mask. To measure a whole image, pass it alone.")
+    reading = reading if item.roi is None else replace(reading, roi=item.roi)
+    labels = [] if item.label is None else [checked_label(item.label)]
+    with opened(item.image, item.mask, bool(labels), reading, channels) as (image, patches):
+        assert patches is not None
+        yield image, patches, with_labels(parts_of(patches), labels)
+
+
+@contextmanager
+def item_group(item: ImageLike | Region, options: TextureOptions) -> Iterator[Group]:
+    """An image or a `Region` as a group of one."""
+    if isinstance(item, np.ma.MaskedArray):  # it may be small, like any region
+        inside = ~np.ma.getmaskarray(item)
+        is_coloured = item.ndim == 3 and not _is_volume(item)
+        item = Region(item.data, inside.all(2) if is_coloured else inside)
+    with opened_item(item, options.reading, options.channels) as (image, patches, parts):
+        if patches is None and len(image) > 1:
+            raise ImageError(
+                f"{image.name} has {len(image)} pages, and an image must be 2-D grey or RGB. "
+                "Pass one page, or a Region with a mask, whose slices are pooled."
+            )
+        if len({image.position(part.page)[0] for part in parts}) > 1:
+            raise ImageError(
+                f"{image.name} has several time points. region_features gives a row for each."
+            )
+        yield group_of(image, patches, [parts], options) if parts else whole_page(image, 0, options)
+
+
+def planes(
+    item: ImageLike | Region, channel: Channel = None
+) -> Iterator[tuple[Pixels, Bools | None]]:
+    """The grey pixels of each slice of a region, cropped to it, and which of them are inside."""
+    with opened_item(item, ReadOptions(), [channel]) as (image, patches, parts):
+        if patches is None:
+            page = image.page(None, channel)
+            yield page.pixels, page.valid
+        else:
+            yield from (_cropped(image, patches, part, part.box, channel) for part in parts)
+
+
+def _cropped(
+    image: ImageFile, patches: Patches, part: Part, box: Box, channel: Channel
+) -> tuple[Pixels, Bools]:
+    page = image.page(part.page, channel, box)
+    inside = patches.read(part.page, part.layer, box) == (part.label or 1)
+    return page.pixels, inside if page.valid is None else inside & page.valid
+
+
+def label_regions(
+    image: ImageLike, labels: ImageLike, *, channel: Channel = None
+) -> dict[int, Region]:
     """The region of each non-zero label, in ascending order, cropped to its bounding box."""
-    pixels, inside = pixels_and_mask(image, channel)
-    stored = stored_mask(labels, pixels.shape)
-    return dict(split_labels(pixels, stored if inside is None else stored * inside))
+    regions = {}
+    with opened(image, labels, True, ReadOptions(), [channel]) as (file, patches):
+        assert patches is not None
+        parts = parts_of(patches)
+        boxes: dict[Any, list[Box]] = {}
+        for part in parts:
+            boxes.setdefault(part.label, []).append(part.box)
+        around = {label: Box.joining(some) for label, some in boxes.items()}
+        slices: dict[Any, list[tuple[Pixels, Bools]]] = {label: [] for label in sorted(boxes)}
+        for part in parts:
+            slices[part.label].append(_cropped(file, patches, part, around[part.label], channel))
+    for label, crops in slices.items():
+        pixels, inside = crops[0] if len(crops) == 1 else map(_stacked, zip(*crops, strict=True))
+        if inside.any():
+            whole = Region(image, labels, label) if channel is None else None
+            regions[label] = Region(pixels, inside, uncropped=whole)
+    return regions
 
 
-def split_labels(pixels: Pixels, labels: Pixels) -> Iterator[tuple[int, Region]]:
-    from scipy.ndimage import find_objects
-
-    values = np.unique(labels)
-    if values.dtype.kind == "f" and (values % 1).any():
-        raise ImageError("Labels must be whole numbers. Threshold the image, and use it as a mask.")
-    boxes = find_objects(np.searchsorted(values, labels) + 1)
-    for value, box in zip(values, boxes, strict=True):
-        if value:
-            yield int(value), Region(pixels[box], labels[box] == value)
-
-
-def pixels_and_mask(image: Image | Region, channel: Channel) -> tuple[Pixels, Bools | None]:
-    """Grey pixels and, unless the whole image counts, which of them are inside."""
-    if isinstance(image, Region):
-        pixels, unmasked = pixels_and_mask(image.image, channel)
-        inside = stored_mask(image.mask, pixels.shape) != 0
-        return pixels, inside if unmasked is None else inside & unmasked
-    if isinstance(image, str | os.PathLike):
-        return read_image(image, channel=channel), None
-    if getattr(image, "mode", None) == "P":  # NumPy would give a Pillow image's palette indices
-        raise ImageError("The Pillow image has a palette. Pass its file, or convert it to RGB.")
-    pixels = _array(image)
-    if pixels.ndim == 3 and 1 <= pixels.shape[2] <= 4 and pixels.size:
-        pixels = grey_pixels(interleaved(pixels), channel_number(channel))
-    if pixels.ndim != 2 or not pixels.size:
-        raise ImageError(
-            f"An image must be a 2-D grey or an RGB array, not one of shape {pixels.shape}."
-        )
-    if isinstance(image, np.ma.MaskedArray):
-        return pixels, np.asarray(~np.atleast_3d(np.ma.getmaskarray(image)).any(2))
-    return pixels, None
-
-
-def mask_of_page(page: Page, masks: ImageFile) -> Pixels:
-    """The page of a mask or label file that lies on this page of an image."""
-    if len(masks) != page.count:
-        raise MismatchError(f"The image has {page.count} page(s), and its mask has {len(masks)}.")
-    mask = masks.labels(page.index)
-    if page.axes and mask.axes and page.axes != mask.axes:
-        raise MismatchError(
-            f"The image's axes run to {page.axes}, and its mask's to {mask.axes}. "
-            "Reorient the mask to the image."
-        )
-    return stored_mask(mask.pixels, page.pixels.shape)
-
-
-def stored_mask(mask: Image, shape: tuple[int, ...]) -> Pixels:
-    """The values of a mask or label image, which must fit its image."""
-    values = read_labels(mask) if isinstance(mask, str | os.PathLike) else _array(mask)
-    if values.shape != shape:
-        raise ImageError(
-            f"The mask has the shape {values.shape} and the image {shape}. They must be equal."
-        )
-    if values.dtype.kind == "f" and not np.isfinite(values).all():
-        raise ImageError("The mask holds NaN or infinite values. Make it 0 outside the region.")
-    return values
-
-
-def _array(values: object) -> Pixels:
-    with suppress(ValueError):  # rows that differ in length
-        if (array := np.asarray(values)).dtype.kind in "biuf":
-            return array
-    raise ImageError("An image must be a path, or a rectangular array of real numbers.")
-
-
-def region_unit(pixels: Pixels, inside: Bools | None, invariant: bool) -> float:
-    """Check a region's pixels, and give their `grey_unit`."""
-    values = pixels if inside is None else pixels[inside]
-    grey_image([[values.min(), values.max()]])
-    return grey_unit(values, invariant)
+def _stacked(slices: Sequence[Pixels]) -> Pixels:
+    """A volume, widened if its columns could be taken for colours."""
+    return np.pad(slices, ((0, 0), (0, 0), (0, max(0, _COLOURS + 1 - slices[0].shape[1]))))

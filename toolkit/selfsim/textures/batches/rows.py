@@ -1,20 +1,23 @@
-"""From cases to the rows of the features table: one for each page, or each label on a page."""
+"""From cases to the rows of the features table, and to the reasons why some are missing."""
 
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from itertools import chain
+from typing import Any, NamedTuple, Self, TypeAlias
 
-from selfsim.files import ImageFile, Page
-from selfsim.files.raster import Pixels
+from selfsim.files import ImageFile, Patches
 from selfsim.terminal import say
 from selfsim.textures.batches.cases import Case
-from selfsim.textures.measuring import Tiles, cover, measure, train_bounds
-from selfsim.textures.options import TextureOptions
-from selfsim.textures.regions import MismatchError, Region, mask_of_page, split_labels
+from selfsim.textures.measuring import Measured, measure, train_bounds
+from selfsim.textures.region_rows import Draft, Layout, Place
+from selfsim.textures.regions import opened
+from selfsim.textures.windows import Group
+from selfsim_runtime.progress import track
 from selfsim_spec.errors import ImageError, SelfsimError
 
 _SAME_SPACING = 1.01  # spacings within this ratio are not worth a warning
+_SPLIT_PIXELS = 4096**2  # the regions of a smaller image are one task on a cluster
 
 
 class Row(NamedTuple):
@@ -31,6 +34,8 @@ class Job(NamedTuple):
     """What the journal knows this version of the case's files by."""
     known: Mapping[str, Row] = {}
     complete: bool = False
+    part: Sequence[Place] | None = None
+    """The only rows to give, if `split` has divided the case."""
 
 
 class Findings(NamedTuple):
@@ -42,32 +47,19 @@ class Findings(NamedTuple):
     last: bool = False
 
 
-@dataclass(frozen=True)
-class Recipe:
+class Recipe(Layout):
     """How a case becomes rows."""
-
-    by_label: bool
-    options: TextureOptions
-
-    @classmethod
-    def of(cls, by_label: bool, **options: Any) -> Self:
-        return cls(by_label, TextureOptions.of(**options))
 
     def parameters(self) -> dict[str, Any]:
         """All that can change a row. Every backend gives the same answers."""
-        return self.options.keywords() | {"backend": None}
-
-    def columns(self) -> list[str]:
-        place = ["page", "label"] if self.by_label else ["page"]
-        facts = ["tile", "tiles", "pixel_type", "row_spacing_mm", "column_spacing_mm"]
-        return place + facts + self.options.names()
+        return self.options.keywords() | {"label": self.labels, "per_slice": self.per_slice}
 
     def trained(self, jobs: Iterable[Job], n_jobs: int | None) -> Self:
         """The recipe, with whatever is automatic in it chosen on these jobs."""
         if not self.options.automatic:
             return self
-        regions = (tiles for job in jobs for _, tiles in _plan(job, self) if tiles)
-        chosen = train_bounds(regions, self.options, n_jobs)
+        groups = (group for job in jobs for _, group in _plan(job, self) if group)
+        chosen = train_bounds(groups, self.options, n_jobs)
         say(
             f"Chose --bounds {','.join(map(repr, chosen.bounds))}, which accept "
             f"{chosen.domains_accepted:.1%} of domains while {chosen.ranges_kept:.1%} of ranges "
@@ -75,39 +67,44 @@ class Recipe:
         )
         return replace(self, options=self.options.with_bounds(chosen.bounds))
 
+    def labels_of(self, case: Case) -> Sequence[int]:
+        return self.labels if case.label is None else [case.label]
+
+    def opened(self, case: Case) -> AbstractContextManager[tuple[ImageFile, Patches | None]]:
+        by_label = case.by_label or bool(self.labels_of(case))
+        return opened(case.image, case.mask, by_label, self.options.reading, self.options.channels)
+
 
 @dataclass
 class Mixtures:
     """Notices rows that cannot be compared with each other."""
 
     recipe: Recipe
-    pixel_types: set[str] = field(default_factory=set)
-    spacings: set[tuple[float, float]] = field(default_factory=set)
+    facts: set[tuple[Any, ...]] = field(default_factory=set)
+    """Each pixel type with its spacings."""
 
     def add(self, rows: Iterable[Row]) -> None:
-        for row in rows:
-            pixel_type, down, across = row.cells[3 + self.recipe.by_label :][:3]
-            self.pixel_types.add(pixel_type)
-            if down:
-                self.spacings.add((down, across))
+        end = -len(self.recipe.options.columns)
+        self.facts.update(tuple(row.cells[end - 3 : end]) for row in rows)
 
     def warnings(self) -> Iterator[str]:
-        if len(self.pixel_types) > 1 and not self.recipe.options.search.invariant:
+        pixel_types = sorted({pixel_type for pixel_type, _, _ in self.facts})
+        if len(pixel_types) > 1 and not self.recipe.options.search.invariant:
             yield (
-                f"The files mix pixel types ({', '.join(sorted(self.pixel_types))}), and features "
+                f"The files mix pixel types ({', '.join(pixel_types)}), and features "
                 "are in each file's own grey units. --invariant makes them comparable."
             )
-        if any(max(axis) > min(axis) * _SAME_SPACING for axis in zip(*self.spacings, strict=True)):
-            finest, coarsest = min(map(min, self.spacings)), max(map(max, self.spacings))
+        spacings = [(down, across) for _, down, across in self.facts if down]
+        if any(max(axis) > min(axis) * _SAME_SPACING for axis in zip(*spacings, strict=True)):
             yield (
-                f"The files mix pixel spacings ({finest:g} to {coarsest:g} mm), and features are "
-                "in each file's own pixels. --invariant evens out grey units only: resample to "
-                "one spacing before comparing rows."
+                f"The files mix pixel spacings ({min(chain(*spacings)):g} to "
+                f"{max(chain(*spacings)):g} mm), and features are in each file's own pixels. "
+                "--spacing resamples them to one."
             )
 
 
-_Step = tuple[Findings, Tiles | None]
-"""With tiles, the findings hold one row, which still lacks their features."""
+_Step: TypeAlias = tuple[tuple[Findings, Draft | None, str], Group | None]
+"""Findings that are ready, or a draft with its group. The text says where it is, for a failure."""
 
 
 def measure_jobs(
@@ -115,76 +112,66 @@ def measure_jobs(
 ) -> Generator[Findings, None, None]:
     """Measure the cases, in order."""
     steps = (step for job in jobs for step in _plan(job, recipe))
-    with closing(measure(steps, recipe.options, n_jobs)) as measured:
-        for found, values in measured:
-            if len(values):
-                key, cells = found.rows[0]
-                found = found._replace(rows=[Row(key, (*cells, *values.mean(0).tolist()))])
-            yield found
+    with closing(measure(steps, recipe.options, n_jobs)) as outcomes:
+        for (findings, draft, where), found in outcomes:
+            if draft and isinstance(found, Measured):
+                try:
+                    cells = zip(draft.places, recipe.rows(draft, found), strict=True)
+                    findings = Findings(findings.job, [Row(at.key, row) for at, row in cells])
+                except SelfsimError as error:
+                    findings = _failure(findings.job, where, error)
+            elif isinstance(found, BaseException):
+                findings = _failure(findings.job, where, found)
+            yield findings
+
+
+def split(job: Job, recipe: Recipe) -> list[Job]:
+    """The job in parts that machines can measure apart. Their rows follow each other."""
+    with suppress(SelfsimError, MemoryError):  # measuring the whole job will name it
+        if not job.case.problem:
+            with recipe.opened(job.case) as (image, patches):
+                if image.sizes["y"] * image.sizes["x"] > _SPLIT_PIXELS:
+                    shares = recipe.shares(image, patches, recipe.labels_of(job.case))
+                    return [job._replace(part=some, known=_known(job, some)) for some in shares]
+    return [job]
+
+
+def _known(job: Job, places: Sequence[Place]) -> dict[str, Row]:
+    if not job.known:
+        return {}
+    return {place.key: job.known[place.key] for place in places if place.key in job.known}
 
 
 def _plan(job: Job, recipe: Recipe) -> Iterator[_Step]:
     try:
         if not job.complete:
-            yield from _plan_pages(job, recipe)
+            yield from _plan_shares(job, recipe)
     except (SelfsimError, MemoryError) as error:
-        yield _failure(job, job.case.name, error)
-    yield Findings(job, list(job.known.values()) if job.complete else (), last=True), None
+        yield (_failure(job, job.case.name, error), None, ""), None
+    rows = list(job.known.values()) if job.complete else ()
+    yield (Findings(job, rows, last=True), None, ""), None
 
 
-def _plan_pages(job: Job, recipe: Recipe) -> Iterator[_Step]:
-    case, empty = job.case, True
-    with ExitStack() as files:
-        image = files.enter_context(ImageFile(case.image))
-        if case.problem:
-            raise ImageError(case.problem)
-        mask = files.enter_context(ImageFile(case.mask)) if case.mask else None
-        for index in range(len(image)):
-            where = f"{case.name}, page {index}" if len(image) > 1 else case.name
+def _plan_shares(job: Job, recipe: Recipe) -> Iterator[_Step]:
+    case = job.case
+    if case.problem:
+        raise ImageError(case.problem)
+    with recipe.opened(case) as (image, patches):
+        shares = [job.part] if job.part else recipe.shares(image, patches, recipe.labels_of(case))
+        for places in track(shares, "Regions" if patches else "Pages"):
+            if len(known := _known(job, places)) == len(places):
+                yield (Findings(job, list(known.values())), None, ""), None
+                continue
+            page = places[0].page
+            where = case.name if page is None or len(image) == 1 else f"{case.name}, page {page}"
             try:
-                page = image.page(index, recipe.options.channel)
-                for label, region in _regions(page, mask, recipe.by_label):
-                    empty = False
-                    yield _plan_row(job, page, label, region, recipe.options, where)
-            except MismatchError:
-                raise
+                draft, group = recipe.draft(image, patches, places)
             except SelfsimError as error:
-                empty = False
-                yield _failure(job, where, error)
-    if empty:
-        raise ImageError(f"Its mask {case.mask} is empty. Mark the region with non-zero pixels.")
+                yield (_failure(job, where, error), None, ""), None
+            else:
+                yield (Findings(job), draft, where), group
 
 
-def _regions(
-    page: Page, mask: ImageFile | None, by_label: bool
-) -> Iterable[tuple[int | None, Pixels | Region]]:
-    if mask is None:
-        return [(None, page.pixels)]
-    stored = mask_of_page(page, mask)
-    if by_label:
-        return split_labels(page.pixels, stored)
-    return [(None, Region(page.pixels, stored))] if stored.any() else []
-
-
-def _plan_row(
-    job: Job,
-    page: Page,
-    label: int | None,
-    region: Pixels | Region,
-    options: TextureOptions,
-    where: str,
-) -> _Step:
-    place = (page.index,) if label is None else (page.index, label)
-    if (key := str(place)) in job.known:
-        return Findings(job, [job.known[key]]), None
-    try:
-        tiles = cover(region, options)
-    except SelfsimError as error:
-        return _failure(job, where if label is None else f"{where}, label {label}", error)
-    facts = options.tile, len(tiles.corners), page.pixel_type, *(page.spacing or (None, None))
-    return Findings(job, [Row(key, place + facts)]), tiles
-
-
-def _failure(job: Job, where: str, error: Exception) -> _Step:
+def _failure(job: Job, where: str, error: BaseException) -> Findings:
     cause = str(error).replace(f"Cannot read {job.case.image}:", "Cannot read it:")
-    return Findings(job, failures=[f"{where}: {cause}"]), None
+    return Findings(job, failures=[f"{where}: {cause or 'There is too little memory.'}"])
