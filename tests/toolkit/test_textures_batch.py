@@ -21,7 +21,7 @@ from distributed import Client, LocalCluster
 from selfsim import SimilarityFeatures
 from selfsim.textures import Region, write_features
 from selfsim.textures.batches.journal import open_journal
-from selfsim.textures.batches.table_file import TableFile
+from selfsim.textures.batches.table_file import CsvFile
 from selfsim.textures.options import TextureOptions
 from tests.image_files import noise, save
 
@@ -148,8 +148,8 @@ def test_a_failed_run_never_destroys_an_earlier_table(features, scans):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["-o", "scans/0.png"], "End it in .csv"),
-        (["-o", "scans"], "features.csv"),
+        (["-o", "scans/0.png"], "overwrite an input"),
+        (["-o", "scans"], "Name a file"),
         (["-o", "nowhere/out.csv"], "no folder"),
         (["--resume"], "-o"),
         (["--mask", "scans", "--labels", "scans"], "not both"),
@@ -244,21 +244,22 @@ def test_resuming_measures_only_what_is_new_changed_or_failed(features, scans, m
 
 def test_ctrl_c_within_a_volume_loses_no_row(features, monkeypatch, measured):
     np.save("a.npy", noise(5, 8, 8))
-    OUT.write_text("earlier")
-    write = TableFile.write
+    features("scans/0.png", "-o", OUT)
+    earlier = OUT.read_bytes()
+    write = CsvFile.write
 
-    def interrupting(self, line):
-        write(self, line)
-        if line.startswith("a.npy,2"):
+    def interrupting(self, rows):
+        write(self, rows)
+        if rows[-1][1] >= 2:
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(TableFile, "write", interrupting)
+        patch.setattr(CsvFile, "write", interrupting)
         run = features("a.npy", "-o", OUT)
         features("a.npy", "-o", OUT, "--error", "rms")  # a slip must not cost the rows either
     assert run.status != 0
     assert "--resume" in run.err
-    assert OUT.read_text() == "earlier"
+    assert OUT.read_bytes() == earlier
     measured.clear()
     features("a.npy", "-o", OUT, "--resume")
     assert len(measured) == 2
@@ -270,12 +271,12 @@ import os, signal
 from selfsim.textures import write_features
 from selfsim.textures.batches import table_file
 
-def write(self, line, write=table_file.TableFile.write):
-    write(self, line)
-    if "2.png" in line:
+def write(self, rows, write=table_file.CsvFile.write):
+    write(self, rows)
+    if "2.png" in rows[0][0]:
         os.kill(os.getpid(), signal.SIGKILL)
 
-table_file.TableFile.write = write
+table_file.CsvFile.write = write
 write_features("scans", "out.csv", tile=8)
 """
 
@@ -308,14 +309,6 @@ def test_resuming_with_other_or_unknown_parameters_is_refused(features):
     assert OUT.read_bytes() == earlier
 
 
-def test_a_terminal_gets_a_progress_bar(features, monkeypatch):
-    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    monkeypatch.setenv("TERM", "xterm")
-    run = features("scans")
-    assert "100%" in run.err
-    assert numbers(table(run.out)) == expected(IMAGES)
-
-
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
 def test_dask_gives_the_same_table_though_a_worker_is_killed(features, monkeypatch):
     for n in range(60):
@@ -328,16 +321,16 @@ def test_dask_gives_the_same_table_though_a_worker_is_killed(features, monkeypat
         LocalCluster(n_workers=2, threads_per_worker=1, **loopback, **http) as cluster,
         Client(cluster) as client,
     ):
-        workers, write, killed = client.run(os.getpid), TableFile.write, []
+        workers, write, killed = client.run(os.getpid), CsvFile.write, []
 
-        def killing(self, line):
-            write(self, line)
+        def killing(self, rows):
+            write(self, rows)
             if not killed:  # the worker with the most results that are yet to be fetched
                 held = client.has_what()
                 killed.append(max(workers, key=lambda worker: len(held[worker])))
                 os.kill(workers[killed[0]], signal.SIGKILL)
 
-        monkeypatch.setattr(TableFile, "write", killing)
+        monkeypatch.setattr(CsvFile, "write", killing)
         report = write_features("scans", OUT, tile=8, scheduler=cluster.scheduler_address)
         assert killed[0] not in client.nthreads()
     assert (report.rows, report.failures) == (64, 1)

@@ -1,6 +1,5 @@
 """Which selfsim this is."""
 
-import hashlib
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,9 +16,11 @@ def build() -> str:
 
     Two checkouts may state one version and still measure differently.
     """
+    from hashlib import blake2b
+
     specs = filter(None, map(find_spec, _PACKAGES))
     folders = [Path(spec.origin or "").parent for spec in specs]
-    digest = hashlib.blake2b(digest_size=6)
+    digest = blake2b(digest_size=6)
     for folder in folders + [Path(__file__).with_name(room) for room in _ROOMS]:
         for source in sorted(folder.rglob("*.py"), key=Path.as_posix):
             digest.update(source.read_bytes().replace(b"\r", b""))

@@ -3,12 +3,15 @@
 import atexit
 import gc
 import io
+import os
 import sys
+from typing import Annotated
 
 import typer
 
 from selfsim.cli import conformance, demo, explain, features, ifs, map, pifs, reproduce, shapes
-from selfsim.terminal import say
+from selfsim.terminal import say, show
+from selfsim.version import VERSION
 from selfsim_spec.errors import SelfsimError
 
 app = typer.Typer(
@@ -23,13 +26,52 @@ for _commands in demo, features, map, shapes, pifs, ifs, explain, reproduce, con
     app.add_typer(_commands.app)
 
 
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        show(f"selfsim {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
     gc.set_threshold(200_000)  # importing numba makes many objects and no garbage
     atexit.register(gc.freeze)  # and the last collection before exit would walk them all
-    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
-        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # as in our files
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        encoding = None if sys.stdout.isatty() else "utf-8"  # as in our files
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
-        app(prog_name="selfsim")
-    except SelfsimError as error:
-        say(f"Error: {error}")
+        try:
+            app(prog_name="selfsim")
+        finally:
+            _flush_results()
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
         sys.exit(1)
+    except (SelfsimError, MemoryError, OSError) as error:
+        say(f"Error: {_explained(error)}")
+        sys.exit(1)
+
+
+def _flush_results() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python tries again as it exits
+        raise OSError(error.errno, error.strerror, "standard output") from error
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        detail = f" ({str(error).rstrip('.')})" if str(error) else ""
+        return f"There is too little memory{detail}. Use a smaller input or fewer --jobs."
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return str(error)

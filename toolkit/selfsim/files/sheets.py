@@ -138,7 +138,8 @@ def _split(text: str, separator: str) -> list[_Line]:
     """The rows that hold something, with their line numbers. An open quote leaves a NUL."""
     source = io.StringIO(text + "\n\0", newline=None)
     reader = csv.reader(source, delimiter=separator, skipinitialspace=True)
-    lines, number = [], 1
+    lines: list[_Line] = []
+    number = 1
     try:
         for row in reader:
             cells = list(map(_cell, row))

@@ -48,10 +48,6 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
     return unicode_text(lines.getvalue())
 
 
-def csv_line(cells: Iterable[object]) -> str:
-    return csv_text([cells])
-
-
 def _inert(text: str) -> str:
     return f"'{text}" if text.startswith(FORMULA_STARTS) and not _NEGATIVE.fullmatch(text) else text
 

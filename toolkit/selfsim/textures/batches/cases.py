@@ -1,105 +1,127 @@
-"""The cases of a batch: each image file with its mask."""
+"""The cases of a batch: each image with its mask, from paths or from a list."""
+
+from __future__ import annotations
 
 import os
-import re
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from selfsim.files import bare_name, find_images
-from selfsim.files.folders import listed_images
+from selfsim.files import files_of, find_images
+from selfsim.textures.batches.pairing import MaskFolder, place
 from selfsim_spec.errors import FileError
 
-_MASK_ENDING = re.compile(r"[-_ .](mask|labels?|seg|roi)$", re.IGNORECASE)
+if TYPE_CHECKING:
+    from selfsim.files.sheets import SheetRow
+
+_LIST_COLUMNS = "image", "mask", "labels", "label"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Case:
-    """An image file and its mask or label file. Paths are absolute, for other machines' sake."""
+    """An image and its mask or label file. Paths are absolute, for other machines' sake."""
 
     name: str
     """The image's path as the user gave it."""
     image: Path
     mask: Path | None = None
+    mask_name: str = ""
+    by_label: bool = False
+    """Whether each label of the mask is a region of its own."""
+    label: int | None = None
+    """The only label to measure."""
+    carried: Mapping[str, str] = field(default_factory=dict)
+    """The other cells of its row in a list."""
     problem: str | None = None
-    """Why it has no mask, if it should have one."""
+    """Why it cannot be measured, if that is known before reading it."""
+
+    def files(self) -> Iterator[Path]:
+        for path in filter(None, (self.image, self.mask)):
+            yield from files_of(path)
 
 
-def found_cases(paths: Sequence[Path], masks: Path | None) -> list[Case]:
+def found_cases(paths: Sequence[Path], masks: Path | None, by_label: bool) -> list[Case]:
     """The images under `paths`. `masks` is one file for all of them, or a folder."""
-    if masks is not None and not masks.exists():
-        raise FileError(f"There is no {masks}. Name a mask file, or a folder of them.")
-    if masks and masks.is_dir():
-        cases = _MaskFolder(masks, paths).cases(find_images(paths))
+    images = list(find_images(paths))
+    if masks is None:
+        return [Case(str(image), image.absolute()) for image in images]
+    pairs: Iterator[tuple[Path, Path | FileError]]
+    if _is_folder(masks):
+        pairs = MaskFolder(masks, paths).pairs(images)
     else:  # a mask that lies among the images is left out, but an image may be its own mask
-        cases = [
-            Case(str(image), image.absolute(), masks and masks.absolute())
-            for image in find_images(paths)
-            if not masks or _place(image) != _place(masks) or paths == [image]
-        ]
+        others = (image for image in images if image.name != masks.name or _differ(image, masks))
+        pairs = ((image, masks) for image in (images if len(images) == 1 else others))
+    cases = [_paired(image, mask, by_label) for image, mask in pairs]
     if not cases:
         raise FileError(f"There are no images apart from the masks in {masks}.")
     return cases
 
 
-class _MaskFolder:
-    """Finds the mask whose path within the folder is the longest end of an image's path."""
-
-    def __init__(self, root: Path, inputs: Sequence[Path]) -> None:
-        self._root, self._real = root, root.resolve()
-        self._holds_images = any(_place(path).is_relative_to(self._real) for path in inputs)
-        self._listing = lru_cache(32)(self._list)
-
-    def cases(self, found: Iterable[Path]) -> list[Case]:
-        pairs = [(image, self._candidates(image)) for image in found if not self._holds(image)]
-        claimants = defaultdict(set)
-        for image, masks in pairs:
-            for mask in masks:
-                claimants[mask].add(_place(image).parent)
-        shared = {mask for mask, folders in claimants.items() if len(folders) > 1}
-        return [self._case(image, masks, shared) for image, masks in pairs]
-
-    def _case(self, image: Path, masks: list[Path], shared: set[Path]) -> Case:
-        if not masks:
-            problem = f"It has no mask in {self._root}. Add one named {bare_name(image)}."
-        elif len(masks) > 1:
-            problem = f"Its mask could be {masks[0]} or {masks[1]}. Keep one of them."
-        elif masks[0] in shared:
-            problem = (
-                f"Images in several folders have the name of the mask {masks[0]}. "
-                "Give the masks the same sub-folders as the images."
-            )
-        else:
-            return Case(str(image), image.absolute(), masks[0].absolute())
-        return Case(str(image), image.absolute(), problem=problem)
-
-    def _holds(self, path: Path) -> bool:
-        return self._is_mask(path) and _place(path).is_relative_to(self._real)
-
-    def _is_mask(self, path: Path) -> bool:
-        """In a folder that also holds the images, only the ending of its name marks a mask."""
-        return not self._holds_images or bool(_MASK_ENDING.search(bare_name(path)))
-
-    def _list(self, parts: tuple[str, ...]) -> dict[str, list[str]]:
-        """The masks in a sub-folder, by the name of the image that they would serve."""
-        by_name = defaultdict(list)
-        folder = self._root.joinpath(*parts)
-        for mask in listed_images(folder) if folder.is_dir() else ():
-            if self._is_mask(mask) and not mask.is_dir():
-                for name in {bare_name(mask), _MASK_ENDING.sub("", bare_name(mask))}:
-                    by_name[name].append(mask.name)
-        return by_name
-
-    def _candidates(self, image: Path) -> list[Path]:
-        folders = Path(os.path.normpath(image.absolute())).parts[1:-1]
-        for start in range(len(folders) + 1):
-            if names := self._listing(folders[start:]).get(bare_name(image)):
-                return [self._root.joinpath(*folders[start:], name) for name in names]
-        return []
+def _is_folder(masks: Path) -> bool:
+    if not os.path.exists(masks):  # noqa: PTH110 (`Path.exists` raises for a long name)
+        raise FileError(f"There is no {masks}. Name a mask file, or a folder of them.")
+    return masks.is_dir()
 
 
-def _place(path: Path) -> Path:
-    """Where a file is listed, which for a link is not where it leads."""
-    return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+def _differ(image: Path, mask: Path) -> bool:
+    return place(image) != place(mask)
+
+
+def _paired(image: Path, mask: Path | FileError, by_label: bool) -> Case:
+    if isinstance(mask, FileError):
+        case = Case(str(image), image.absolute(), by_label=by_label, problem=str(mask))
+        is_there = any(map(os.path.exists, case.files()))
+        return case if is_there else replace(case, problem="No such file or folder.")
+    return Case(str(image), image.absolute(), mask.absolute(), str(mask), by_label)
+
+
+def listed_cases(path: Path) -> list[Case]:
+    """A case for each row of a CSV list."""
+    from selfsim.files.sheets import read_sheet
+
+    sheet = read_sheet(path, ["image"])
+    if not len(sheet):
+        raise FileError(f"{path} has no rows under its header.")
+    own = {sheet.position(name) for name in _LIST_COLUMNS if name in sheet}
+    carried = {name: n for n, name in enumerate(sheet.columns) if n not in own}
+    return [_listed(row, {name: row.cells[n] for name, n in carried.items()}) for row in sheet]
+
+
+def _listed(row: SheetRow, carried: Mapping[str, str]) -> Case:
+    image = row.path("image")
+    column = "labels" if row["labels"] else "mask"
+    try:
+        if image is None:
+            raise row.error("its image is blank")
+        if row["mask"] and row["labels"]:
+            raise row.error("it has both a mask and labels. Keep one")
+        if not row[column] and any(name in row.sheet for name in _LIST_COLUMNS[1:3]):
+            raise row.error("its mask is blank. List whole images in a file without that column")
+        label = _label(row, has_mask=bool(row[column]))
+    except FileError as error:
+        return Case(row["image"] or "A row", image or Path(), carried=carried, problem=str(error))
+    mask = row.path(column)
+    by_label = column == "labels" or label is not None
+    return Case(
+        row["image"],
+        image.absolute(),
+        mask and mask.absolute(),
+        row[column],
+        by_label,
+        label,
+        carried,
+    )
+
+
+def _label(row: SheetRow, has_mask: bool) -> int | None:
+    if not row["label"]:
+        return None
+    with suppress(FileError):
+        if has_mask and (number := row.number("label")).is_integer():
+            return int(number)
+    raise row.error(
+        f"its label is {row['label']!r}, but that column picks a number from the mask. "
+        "Call a column of classes class, and a column of label images labels"
+    )

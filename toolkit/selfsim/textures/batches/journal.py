@@ -1,17 +1,16 @@
-"""The record of finished rows that lets a killed run resume.
+"""The finished rows, which let a killed run resume.
 
-It is an SQLite file, so a kill cannot leave half a row and no row has to be held in memory. A row
-is filed under the run's parameters and under its files' paths, sizes and times of change.
+It is an SQLite file, so a kill cannot leave half a row and no row has to be held in memory. Rows
+are filed under the run's parameters, which include selfsim's build, and under their case's stamp.
 """
 
 import json
 import sqlite3
 from collections.abc import Generator, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
-from hashlib import blake2b
+from contextlib import closing, contextmanager
 from pathlib import Path
 
-from selfsim.textures.batches.cases import Case
+from selfsim.files.writing import copy_permissions, real_path
 from selfsim.textures.batches.rows import Findings, Job, Row
 from selfsim_spec.errors import FileError, ParameterError
 
@@ -32,10 +31,9 @@ class Journal:
     def __init__(self, database: sqlite3.Connection, run: int, resume: bool) -> None:
         self._database, self._run, self._resume = database, run, resume
 
-    def job(self, case: Case) -> Job:
-        """The case, with what a resumed run need not do again."""
-        job = Job(case, _stamp(case))
-        if not self._resume or case.problem:
+    def recall(self, job: Job) -> Job:
+        """The job, with what a resumed run need not do again."""
+        if not self._resume or job.case.problem:
             return job
         query = "SELECT rows, complete FROM found WHERE run = ? AND stamp = ? ORDER BY rowid"
         found = self._database.execute(query, (self._run, job.stamp)).fetchall()
@@ -46,14 +44,20 @@ class Journal:
         self, findings: Generator[Findings, None, None]
     ) -> Generator[Findings, None, None]:
         """The same findings, each kept before it is passed on."""
-        whole = True
+        whole, first = True, None
         with closing(findings):
             for found in findings:
+                job = found.job
                 whole = whole and not found.failures
-                if not found.job.complete:
-                    entry = self._run, found.job.stamp, json.dumps(found.rows), found.last and whole
-                    self._database.execute("INSERT INTO found VALUES (?, ?, ?, ?)", entry)
-                whole = whole or found.last
+                if not job.complete and (found.rows or (found.last and whole)):
+                    entry = self._run, job.stamp, json.dumps(found.rows), found.last and whole
+                    added = self._database.execute("INSERT INTO found VALUES (?, ?, ?, ?)", entry)
+                    first = first or added.lastrowid
+                    if found.last and whole:  # earlier passes over this case add nothing now
+                        stale = "DELETE FROM found WHERE run = ? AND stamp = ? AND rowid < ?"
+                        self._database.execute(stale, (self._run, job.stamp, first))
+                if found.last:
+                    whole, first = True, None
                 yield found
 
     def forget_other_runs(self) -> None:
@@ -64,14 +68,15 @@ class Journal:
 @contextmanager
 def open_journal(table: Path, parameters: Mapping[str, object], resume: bool) -> Iterator[Journal]:
     """The journal beside a table. Only one run can have it open."""
-    path = table.with_name(f".{table.name}.journal")
-    if resume and table.exists() and not path.exists():
+    path = real_path(table).with_name(f".{real_path(table).name}.journal")
+    if resume and table.exists() and table.stat().st_size and not path.exists():
         raise FileError(
             f"Cannot resume {table}: its parameters are unknown without {path.name}. "
             "Leave out --resume to start again."
         )
     try:
         with closing(sqlite3.connect(path, timeout=0, isolation_level=None)) as database:
+            copy_permissions(table, path)
             database.executescript(_SCHEMA)
             yield Journal(database, _run_number(database, json.dumps(parameters), resume), resume)
     except sqlite3.Error as error:
@@ -88,6 +93,11 @@ def _run_number(database: sqlite3.Connection, parameters: str, resume: bool) -> 
     runs: dict[str, int] = dict(database.execute("SELECT parameters, run FROM runs ORDER BY run"))
     if resume and runs and parameters not in runs:
         was, now = json.loads(list(runs)[-1]), json.loads(parameters)
+        if was.get("selfsim") != now.get("selfsim"):
+            raise ParameterError(
+                "Cannot resume, because another version of selfsim measured the earlier rows, and "
+                "its features may differ. Leave out --resume to start again."
+            )
         changes = [f"{k} was {was.get(k)} and is {v}" for k, v in now.items() if was.get(k) != v]
         raise ParameterError(
             f"Cannot resume, because the parameters differ: {'; '.join(changes)}. "
@@ -96,13 +106,3 @@ def _run_number(database: sqlite3.Connection, parameters: str, resume: bool) -> 
     run = runs.get(parameters, max(runs.values(), default=0) + 1)
     database.execute("INSERT OR REPLACE INTO runs VALUES (?, ?)", (run, parameters))
     return run
-
-
-def _stamp(case: Case) -> str:
-    facts: list[object] = []
-    for path in filter(None, (case.image, case.mask)):
-        facts.append(str(path))
-        with suppress(OSError):  # reading it will say what is wrong
-            status = path.stat()
-            facts += status.st_size, status.st_mtime_ns
-    return blake2b(json.dumps(facts).encode(), digest_size=16).hexdigest()

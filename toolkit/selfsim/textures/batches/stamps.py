@@ -1,0 +1,41 @@
+"""Telling whether a case's files have changed, between runs or during one."""
+
+from collections.abc import Generator, Sequence
+from contextlib import closing, suppress
+from hashlib import blake2b
+from pathlib import Path
+
+from selfsim.textures.batches.cases import Case
+from selfsim.textures.batches.rows import Findings, Job
+
+
+def stamped(case: Case) -> Job:
+    return Job(case, _stamp(case, list(case.files())))
+
+
+def _stamp(case: Case, files: Sequence[Path]) -> str:
+    facts: list[object] = [str(case.image), str(case.mask), case.by_label, case.label]
+    for path in files:
+        with suppress(OSError):  # reading it will say what is wrong
+            status = path.stat()
+            facts += str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return blake2b(ascii(facts).encode(), digest_size=16).hexdigest()
+
+
+def unchanged(findings: Generator[Findings, None, None]) -> Generator[Findings, None, None]:
+    """The findings, up to where a case's files change. A failure stands for the rest of it."""
+    files: list[Path] | None = None
+    changed = False
+    with closing(findings):
+        for found in findings:
+            job = found.job
+            if found.rows and not (changed or job.complete):
+                files = files or list(job.case.files())
+                changed = _stamp(job.case, files) != job.stamp
+            if not changed:
+                yield found
+            elif found.last:
+                failure = "It or its mask changed while it was measured. Measure it again."
+                yield Findings(job, failures=[f"{job.case.name}: {failure}"], last=True)
+            if found.last:
+                files, changed = None, False
