@@ -45,6 +45,7 @@ def _options(
 def main() -> None:
     gc.set_threshold(200_000)  # importing numba makes many objects and no garbage
     atexit.register(gc.freeze)  # and the last collection before exit would walk them all
+    sys.stdout = sys.stdout or io.StringIO()  # it is None if the shell closed it
     if isinstance(sys.stdout, io.TextIOWrapper):
         encoding = None if sys.stdout.isatty() else "utf-8"  # as in our files
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
@@ -73,5 +74,5 @@ def _explained(error: Exception) -> str:
         detail = f" ({str(error).rstrip('.')})" if str(error) else ""
         return f"There is too little memory{detail}. Use a smaller input or fewer --jobs."
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+        return f"{error.filename or 'Input or output failed'}: {error.strerror}."
     return str(error)

@@ -47,7 +47,7 @@ class SheetRow:
         """A file, from the sheet's folder or else from the working folder."""
         if not (text := self[column].strip('"')):
             return None
-        written = Path(text.replace("\\", "/"))
+        written = Path(os.path.expanduser(text.replace("\\", "/")))  # noqa: PTH111 (it can raise)
         choices = self.sheet.path.parent / written, written
         return next(filter(os.path.exists, choices), choices[0])
 

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from selfsim.files import files_of, find_images
+from selfsim.files import bare_name, files_of, find_images
 from selfsim.textures.batches.pairing import MaskFolder, place
 from selfsim_spec.errors import FileError
 
 if TYPE_CHECKING:
-    from selfsim.files.sheets import SheetRow
+    from selfsim.files.sheets import Sheet, SheetRow
 
-_LIST_COLUMNS = "image", "mask", "labels", "label"
+_LIKE_A_MASK = re.compile("mask|label|seg|roi|contour|anno", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,44 +85,54 @@ def listed_cases(path: Path) -> list[Case]:
     sheet = read_sheet(path, ["image"])
     if not len(sheet):
         raise FileError(f"{path} has no rows under its header.")
-    own = {sheet.position(name) for name in _LIST_COLUMNS if name in sheet}
-    carried = {name: n for n, name in enumerate(sheet.columns) if n not in own}
-    return [_listed(row, {name: row.cells[n] for name, n in carried.items()}) for row in sheet]
+    masked = "mask" in sheet or "labels" in sheet
+    if not masked:
+        _check_no_masks(sheet)
+    picks = masked and any(_label(row) is not None for row in sheet)  # otherwise it names classes
+    ours = "image", "mask", "labels", *["label"] * picks
+    own = {sheet.position(name) for name in ours if name in sheet}
+    carried = [(name, n) for n, name in enumerate(sheet.columns) if n not in own]
+    cases = []
+    for row in sheet:
+        case = Case(row["image"], Path(), carried={name: row.cells[n] for name, n in carried})
+        try:
+            cases.append(_listed(case, row, masked, picks))
+        except FileError as error:
+            cases.append(replace(case, name=case.name or "A row", problem=str(error)))
+    return cases
 
 
-def _listed(row: SheetRow, carried: Mapping[str, str]) -> Case:
-    image = row.path("image")
+def _check_no_masks(sheet: Sheet) -> None:
+    """Masks under another heading would be carried along, and the whole images measured."""
+    for name in filter(_LIKE_A_MASK.search, sheet.columns):
+        files = (Path(row[name]) for row in sheet)
+        if any(len(bare_name(file)) <= len(file.stem) < len(file.name) for file in files):
+            raise FileError(f"The column {name} of {sheet.path} names files. Call it mask or labels.")
+
+
+def _listed(case: Case, row: SheetRow, masked: bool, picks: bool) -> Case:
     column = "labels" if row["labels"] else "mask"
-    try:
-        if image is None:
-            raise row.error("its image is blank")
-        if row["mask"] and row["labels"]:
-            raise row.error("it has both a mask and labels. Keep one")
-        if not row[column] and any(name in row.sheet for name in _LIST_COLUMNS[1:3]):
-            raise row.error("its mask is blank. List whole images in a file without that column")
-        label = _label(row, has_mask=bool(row[column]))
-    except FileError as error:
-        return Case(row["image"] or "A row", image or Path(), carried=carried, problem=str(error))
-    mask = row.path(column)
-    by_label = column == "labels" or label is not None
-    return Case(
-        row["image"],
-        image.absolute(),
-        mask and mask.absolute(),
-        row[column],
-        by_label,
-        label,
-        carried,
+    image, mask, label = row.path("image"), row.path(column), _label(row) if picks else None
+    if image is None:
+        raise row.error("its image is blank")
+    if row["mask"] and row["labels"]:
+        raise row.error("it has both a mask and labels. Keep one")
+    if masked and mask is None:
+        raise row.error("its mask is blank. List whole images in a file without that column")
+    if picks and row["label"] and label is None:
+        raise row.error(f"its label is {row['label']!r}, which is not a whole number")
+    return replace(
+        case,
+        image=image.absolute(),
+        mask=mask and mask.absolute(),
+        mask_name=row[column],
+        by_label=column == "labels" or label is not None,
+        label=label,
     )
 
 
-def _label(row: SheetRow, has_mask: bool) -> int | None:
-    if not row["label"]:
-        return None
+def _label(row: SheetRow) -> int | None:
     with suppress(FileError):
-        if has_mask and (number := row.number("label")).is_integer():
+        if (number := row.number("label")).is_integer():
             return int(number)
-    raise row.error(
-        f"its label is {row['label']!r}, but that column picks a number from the mask. "
-        "Call a column of classes class, and a column of label images labels"
-    )
+    return None

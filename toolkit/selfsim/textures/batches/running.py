@@ -149,7 +149,6 @@ class _Batch:
         facts = {
             "version": VERSION,
             "build": build(),
-            "paths": list(map(str, inputs.paths)),
             "list": inputs.listing and str(inputs.listing),
             "parameters": parameters,
         }
