@@ -107,7 +107,9 @@ def _check_no_masks(sheet: Sheet) -> None:
     for name in filter(_LIKE_A_MASK.search, sheet.columns):
         files = (Path(row[name]) for row in sheet)
         if any(len(bare_name(file)) <= len(file.stem) < len(file.name) for file in files):
-            raise FileError(f"The column {name} of {sheet.path} names files. Call it mask or labels.")
+            raise FileError(
+                f"The column {name} of {sheet.path} names files. Call it mask or labels."
+            )
 
 
 def _listed(case: Case, row: SheetRow, masked: bool, picks: bool) -> Case:
