@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from selfsim.ifs import CLASSICS, AffineMap, Ifs
-from selfsim.testing.strategies import SCALES, images
+from selfsim.testing.strategies import SCALES, awkward_images, images
 from selfsim_spec.pifs import Partition, Pifs, PifsParameters
 
 seeds = st.integers(0, 2**32)
@@ -31,6 +31,12 @@ def encodings(draw, scales=SCALES):
     """An image and the options of `selfsim.encode` for it."""
     partition = draw(partitions())
     return draw(images(st.just(partition.shape), scales)), vars(partition.parameters)
+
+
+@st.composite
+def awkward_encodings(draw):
+    partition = draw(partitions())
+    return draw(awkward_images(st.just(partition.shape))), vars(partition.parameters)
 
 
 def random_code(partition, seed):

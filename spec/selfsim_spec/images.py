@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from selfsim_spec.arrays import Floats
 from selfsim_spec.errors import ImageError, LimitError
@@ -12,14 +14,22 @@ from selfsim_spec.errors import ImageError, LimitError
 MAX_GREY = 1e300
 """The largest magnitude of a pixel. Differences of larger ones could overflow."""
 
-EXACT_SPAN = 2**32
-"""Whole-numbered pixels within this span are summed over any block without rounding."""
-
 ROUNDINGS = 4
-"""A float pixel is trusted to this many epsilons of its type, times the image's magnitude."""
+"""A pixel that is not a whole number is trusted to this many epsilons of itself (reading 22)."""
 
-FINEST_DETAIL = 2.0**-36
-"""Share of the span below which float64 averages of float pixels are not trusted."""
+FINEST = 1e-10
+"""A difference below this share of a block's contrast is rounding (readings 2 and 20)."""
+
+COARSEST = 1e-4
+"""However noisy the pixels, more than this share of a contrast or a bound is not (reading 22)."""
+
+TINY = 1e-290
+"""A block with no more contrast than this is flat (reading 2)."""
+
+
+def epsilon(dtype: np.dtype[Any]) -> float:
+    """The relative precision of a pixel type. No type counts as finer than float64."""
+    return {"e": 2.0**-10, "f": 2.0**-23}.get(dtype.char, 2.0**-52)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,20 +38,44 @@ class GreyImage:
 
     pixels: Floats
     """The grey values as float64, in C order and native byte order."""
-    low: float
-    """The darkest value."""
-    span: float
-    """The brightest value less the darkest."""
-    noise: float
-    """Differences up to this are rounding, not detail (reading 2). Zero for whole numbers."""
+    dtype: np.dtype[Any]
+    """The type that they came in."""
+
+    @property
+    def epsilon(self) -> float:
+        return epsilon(self.dtype)
+
+    @cached_property
+    def low(self) -> float:
+        """The darkest value."""
+        return float(self.pixels.min())
+
+    @cached_property
+    def span(self) -> float:
+        """The brightest value less the darkest."""
+        return float(self.pixels.max()) - self.low
+
+    @cached_property
+    def noise(self) -> float:
+        size = max(-self.low, self.low + self.span)
+        whole = size * self.epsilon <= 2 and np.array_equal(self.pixels, np.rint(self.pixels))
+        if whole and self.span <= 2**32:
+            return 0.0
+        return max(ROUNDINGS * self.epsilon * size, 2.0**-36 * self.span)
 
     @property
     def unit(self) -> float:
-        """A power of two above the span. Dividing by it is exact, and keeps squares in range."""
         return math.ldexp(1.0, math.frexp(self.span)[1])
 
 
 def grey_image(image: ArrayLike) -> GreyImage:
+    """The image of `grey_array`, as the twins take it."""
+    array = grey_array(image)
+    dtype = array.dtype.newbyteorder("=") if array.itemsize <= 8 else np.dtype(float)
+    return GreyImage(np.array(array, dtype=np.float64, order="C"), dtype)
+
+
+def grey_array(image: ArrayLike) -> NDArray[Any]:
     """Check a 2-D array of bool, integer or float pixels, in any memory or byte order."""
     if isinstance(image, np.ma.MaskedArray) and np.any(image.mask):
         raise ImageError("The image has masked pixels. Fill them, or pass the mask as a region.")
@@ -59,20 +93,16 @@ def grey_image(image: ArrayLike) -> GreyImage:
             f"The image must be a non-empty 2-D grey array, not one of shape {array.shape}. "
             "Pick a channel or a slice, or read the file with selfsim.read_image(path)."
         )
-    pixels = np.array(array, dtype=np.float64, order="C")
-    low, high = float(pixels.min()), float(pixels.max())
-    if not (math.isfinite(low) and math.isfinite(high)):
-        raise ImageError("The image holds NaN or infinite pixels. Replace them or crop them away.")
-
     is_float = array.dtype.kind == "f"
-    magnitude = max(-low, high)
-    if magnitude > (MAX_GREY if is_float else 2**53 - 1):
-        raise LimitError(
-            f"A pixel of magnitude {magnitude:g} is beyond float64 arithmetic. Rescale the image."
-        )
-    epsilon = max(float(np.finfo(array.dtype).eps) if is_float else 0.0, math.ulp(1.0))
-    whole = not is_float or (magnitude * epsilon <= 2 and np.array_equal(pixels, np.rint(pixels)))
-    span = high - low
-    if whole and span <= EXACT_SPAN:
-        return GreyImage(pixels, low, span, noise=0.0)
-    return GreyImage(pixels, low, span, max(ROUNDINGS * epsilon * magnitude, FINEST_DETAIL * span))
+    if is_float or array.itemsize == 8:  # a narrower integer is always in range
+        magnitude = max(-float(array.min()), float(array.max()))
+        if not math.isfinite(magnitude):
+            raise ImageError(
+                "The image holds NaN or infinite pixels. Replace them or crop them away."
+            )
+        if magnitude > (MAX_GREY if is_float else 2**53 - 1):
+            raise LimitError(
+                f"A pixel of magnitude {magnitude:g} is beyond float64 arithmetic. "
+                "Rescale the image."
+            )
+    return array

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from selfsim_spec.arrays import Floats, Ints
 from selfsim_spec.checks import one_of, real_number, whole_number
 from selfsim_spec.errors import ImageError, LimitError, ParameterError
-from selfsim_spec.images import FINEST_DETAIL, MAX_GREY, GreyImage
+from selfsim_spec.images import MAX_GREY, GreyImage
 
 ISOMETRIES = (
     ((1, 0), (0, 1)),  # eq. 8: identity
@@ -200,6 +200,15 @@ class Pifs:
                 "sub-image, a whole number of domain steps from its corner."
             )
 
+    @classmethod
+    def found(cls, partition: Partition, image: GreyImage, *arrays: NDArray[Any]) -> "Pifs":
+        """The code with the four arrays that a twin's search made, which need no checks."""
+        for array in arrays:
+            array.flags.writeable = False
+        code, values = object.__new__(cls), (partition, *arrays, image.low, image.span)
+        vars(code).update(zip(cls.__annotations__, (*values, image.dtype.name), strict=True))
+        return code
+
     @property
     def parameters(self) -> PifsParameters:
         return self.partition.parameters
@@ -240,14 +249,6 @@ def _checked(
         f"{name} must have shape {shape} and hold {'whole ' * whole}numbers "
         f"from {low:g} to {high:g}."
     )
-
-
-def tie_slack(image: GreyImage) -> float:
-    """Root mean square errors this close are tied, in grey units (reading 30).
-
-    The winner is the first candidate whose error is at most `max(least, slack) + slack`.
-    """
-    return max(image.noise, FINEST_DETAIL * image.span)
 
 
 class PifsTwin(Protocol):

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from selfsim_spec.arrays import Floats, Ints
 from selfsim_spec.checks import flag, one_of, real_number, whole_number
 from selfsim_spec.errors import ImageError, LimitError, ParameterError
-from selfsim_spec.images import GreyImage, grey_image
+from selfsim_spec.images import GreyImage, grey_array, grey_image
 
 Variant: TypeAlias = Literal["pfa", "pfams", "pfaic", "pfamsc", "pfacms"]
 ErrorMeasure: TypeAlias = Literal["mae", "rms", "lad"]
@@ -63,8 +63,11 @@ ROUNDING_SHARE = 1e-4
 EXACT_SHARE = 1e-7
 """A match is exact if its Err is within float pixels' rounding, up to this share of the span."""
 
+SKEWNESS_SLACK = 1e-8
+"""This much is taken off bMax (reading 6)."""
+
 TOLERANCE = 1e-8
-"""Two right answers for an Err, E_ijk or C_ij differ by at most this share of the span."""
+"""Two right values of an Err differ by at most this share of the range's contrast."""
 
 
 class Bounds(NamedTuple):
@@ -168,9 +171,14 @@ def _checked_bounds(bounds: tuple[float, float, float]) -> Bounds:
 
 
 def square_image(image: ArrayLike) -> GreyImage:
+    """The image of `square_array`, as the twins take it."""
+    return grey_image(square_array(image))
+
+
+def square_array(image: ArrayLike) -> NDArray[Any]:
     """Check an image for which the paper's features exist."""
-    checked = grey_image(image)
-    rows, columns = checked.pixels.shape
+    checked = grey_array(image)
+    rows, columns = checked.shape
     if rows != columns or rows & (rows - 1) or rows < MIN_SIDE:
         raise ImageError(
             f"The image is {rows}×{columns}, but it must be a square whose side is a power of two, "

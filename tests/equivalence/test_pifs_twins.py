@@ -1,3 +1,7 @@
+import threading
+import time
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -6,9 +10,13 @@ from hypothesis import strategies as st
 import selfsim
 from selfsim import pifs
 from selfsim.backends import BACKENDS
+from selfsim.testing.awkward import AWKWARD, awkward_image
 from selfsim.testing.strategies import PATTERNS, SCALES, pattern, rescaled
-from selfsim_optimized.pifs import search
-from tests.pifs_cases import codes, encodings, random_code, seeds
+from selfsim_optimized.pifs import search, steps
+from selfsim_reference.pifs import block
+from selfsim_reference.pifs.search import domain_corners, first_least, transformed_domains, trials
+from selfsim_reference.rounding import slack
+from tests.pifs_cases import awkward_encodings, codes, encodings, random_code, seeds
 
 
 def assert_same_code(image, **options):
@@ -16,15 +24,27 @@ def assert_same_code(image, **options):
     code = selfsim.encode(image, **options)
     np.testing.assert_array_equal(code.domains, expected.domains)
     np.testing.assert_array_equal(code.mappings, expected.mappings)
-    tolerance = 1e-9 * code.span + 8 * np.spacing(abs(code.low))
-    collages = pifs.apply(code, image), pifs.apply(expected, image)
-    np.testing.assert_allclose(*collages, rtol=0, atol=tolerance)
     np.testing.assert_allclose(code.contrast, expected.contrast, rtol=0, atol=1e-6)
+    assert replace(code) == code  # it passes the checks that `Pifs.found` leaves out
+
+    side, far = code.parameters.range_size, np.abs(image.astype(float))
+    far = np.pad(far, [(0, n) for n in np.subtract(code.partition.canvas, far.shape)], "edge")
+    sizes = [
+        block(far, corner, side).max() + block(far, domain, 2 * side).max()
+        for corner, domain in zip(code.partition.ranges, code.domains, strict=True)
+    ]
+    assert np.all(np.abs(code.brightness - expected.brightness) <= 1e-9 * np.array(sizes))
 
 
 @settings(max_examples=3 * settings.default.max_examples)
 @given(encodings())
 def test_encode(case):
+    assert_same_code(case[0], **case[1])
+
+
+@settings(max_examples=3 * settings.default.max_examples)
+@given(awkward_encodings())
+def test_encode_awkward_images(case):
     assert_same_code(case[0], **case[1])
 
 
@@ -50,16 +70,81 @@ def test_encode_surfaces_full_of_near_ties(surface):
 
 
 @given(seeds)
-def test_encode_when_the_slack_is_wide(seed):
-    """Half precision ties many errors with the least, so winners are often untied later."""
-    image = (np.random.default_rng(seed).random((16, 20)) + 8).astype(np.float16)
+def test_encode_when_ties_are_wide(seed):
+    """A ramp on a bright ground has many errors within a tie of the least, or of zero."""
+    noise = np.random.default_rng(seed).normal(0, 10.0 ** -(2 + seed % 2), (16, 20))
+    image = (np.indices((16, 20)).sum(0) * 9.1 + noise + 1e4).astype(np.float32)
     assert_same_code(image, range_size=4, isometries=8)
 
 
+@pytest.fixture
+def calls(monkeypatch):
+    """The thread and the arguments of each call from Python to the two kernels that search."""
+    selfsim.encode(np.eye(16))  # `all_steps` must be compiled before `search` is wrapped
+    made = {"all_steps": [], "search": []}
+
+    def watch(name):
+        kernel, seen = getattr(steps, name), made[name]
+
+        def spy(*arguments):
+            seen.append((threading.get_ident(), arguments))
+            deadline = time.monotonic() + 5
+            while len(dict(seen)) < spy.threads and time.monotonic() < deadline:
+                time.sleep(0.001)  # so that the first thread cannot take every job
+            kernel(*arguments)
+
+        spy.threads = 1
+        monkeypatch.setattr(steps, name, spy)
+
+    for name in made:
+        watch(name)
+    return made
+
+
 @pytest.mark.parametrize("name", ["smooth", "two-level"])
-def test_encode_in_chunks_and_threads(name, monkeypatch):
-    monkeypatch.setattr(search, "_CHUNK_DOMAINS", 500)
-    assert_same_code(pattern(name, (56, 64)), range_size=8, n_jobs=3)
+def test_threads_share_a_large_sub_image(name, calls, monkeypatch):
+    monkeypatch.setattr(search, "SMALL_WORK", 1)
+    steps.search.threads = 2
+    assert_same_code(pattern(name, (48, 56)), range_size=4, domain_step=2, n_jobs=3)
+    assert len(dict(calls["search"])) > 1
+    assert not calls["all_steps"]
+
+
+def test_threads_take_small_sub_images_whole(calls, monkeypatch):
+    monkeypatch.setattr(search, "SMALL_WORK", 2**23)
+    steps.all_steps.threads = 2
+    assert_same_code(pattern("noise", (48, 64)), range_size=4, division=(3, 4), n_jobs=2)
+    assert len(dict(calls["all_steps"])) == 2
+    assert any(end - first > 1 for _, (_, first, end, *_) in calls["all_steps"])
+    assert not calls["search"]
+
+
+def test_threads_take_many_large_sub_images_whole(calls, monkeypatch):
+    monkeypatch.setattr(search, "SMALL_WORK", 1)
+    steps.search.threads = 2
+    assert_same_code(pattern("noise", (32, 40)), range_size=4, division=2, n_jobs=2)
+    assert len(dict(calls["search"])) > 1
+    assert [jobs for _, (*_, jobs, _, _) in calls["search"]] == [1] * 4
+
+
+def test_samples_of_the_domains_go_first(calls, monkeypatch):
+    monkeypatch.setattr(search, "SMALL_WORK", 1)
+    image = pattern("smooth", (16, 1000)) // 2 + pattern("noise", (16, 1000)) // 16
+    code = selfsim.encode(image, 4, n_jobs=1)
+    assert len(calls["search"][0][1][2].domains) >= 16 * max(steps.SAMPLING)
+    g = transformed_domains(image, domain_corners(code.partition, (0, 0)), 4, 4)
+    for i in range(0, len(code), 37):
+        R = block(image, code.partition.ranges[i], 4)
+        best = first_least(trials(g, R.ravel() * 1.0, 0.99)[2], slack(R))
+        assert best == 4 * (code.domains[i] @ (993, 1)) + code.mappings[i]
+
+
+@pytest.mark.parametrize("size", [11, 16, 17, 32, 128])
+def test_large_ranges(size):
+    shape = 2 * size + 1, 3 * size
+    options = {"range_size": size, "domain_step": 1 + size // 12 * 2, "isometries": 8}
+    assert_same_code(pattern("smooth", shape), **options)
+    assert_same_code(awkward_image(AWKWARD[size % len(AWKWARD)], shape, size), **options)
 
 
 def test_the_code_does_not_depend_on_the_threads():

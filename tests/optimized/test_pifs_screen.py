@@ -5,61 +5,74 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selfsim.testing.strategies import images
-from selfsim_optimized.pifs import pools
-from selfsim_optimized.pifs.screen import LANES, score_to_beat, scores
+from selfsim.testing.strategies import awkward_images, images
+from selfsim_optimized.pifs import screen, steps
+from selfsim_optimized.pifs.blocks import UNSORTED, measure
+from selfsim_optimized.pifs.screen import LANES
+from selfsim_optimized.pifs.search import canvas_of
 from selfsim_optimized.simd import store
-from selfsim_reference.pifs import block, fit
-from selfsim_reference.pifs.search import transformed_domains
+from selfsim_reference.pifs import block
+from selfsim_reference.pifs.search import domain_corners, transformed_domains, trials
+from selfsim_reference.rounding import centred, contrast
 from selfsim_spec.images import grey_image
+from selfsim_spec.pifs import Partition, PifsParameters
+
+
+def any_images(shape):
+    return images(st.just(shape)) | awkward_images(st.just(shape))
+
+
+def measured(image, *parameters):
+    """The fast twin's canvas, ranges and domains, and the reference's candidates."""
+    partition = Partition(image.shape, PifsParameters(*parameters))
+    canvas = canvas_of(grey_image(image), partition)
+    both = steps.cut(canvas, 0)
+    for blocks in both:
+        measure(canvas, blocks, np.zeros((4, len(blocks.weights))), 0, len(blocks.lengths))
+    corners = domain_corners(partition, (0, 0))
+    return canvas, *both, transformed_domains(image, corners, canvas.size, 4)
 
 
 @numba.njit
-def scores_and_bounds(ranges, domains, errors, r_lengths, reaches, side):
+def scores_and_bounds(ranges, domains, errors, reaches):
     """For four ranges and a group of domains: each pair's score, and the bound for its error."""
+    scratch = screen.new_scratch(ranges)
+    pools = screen.new_pool(ranges, 4, 4), screen.new_pool(domains, LANES, LANES)
+    for pool in pools:
+        for at in range(len(pool.order)):
+            pool.order[at] = at
+        screen.pack(pool, len(pool.order), scratch)
     found, bounds = np.empty((4, LANES), np.int32), np.empty(errors.shape, np.int64)
-    for k, row in enumerate(scores(ranges, 0, domains, 0)):
+    for k, row in enumerate(screen.scores(pools[0].packed, 0, pools[1].packed, 0)):
         store(found, k * LANES, row)
     for k, lane in np.ndindex(errors.shape):
-        own = ranges[0, 0, 0, k]
-        bounds[k, lane] = score_to_beat(errors[k, lane], r_lengths[k], reaches[lane], side, own)
+        own = pools[0].packed[0, 0, k]
+        bounds[k, lane] = screen.score_to_beat(errors[k, lane], reaches[k, lane], ranges.side, own)
     return found, bounds
 
 
-def pool(blocks, lengths, lanes):
-    return pools.make_pool(blocks, np.arange(lanes)[None], lengths, lanes, 1).packed
-
-
 @given(st.data(), st.sampled_from([2, 3, 4, 7, 8, 16, 33]), st.sampled_from([0.3, 0.99]))
-def test_every_pair_beats_the_bound_for_its_own_error(data, size, max_contrast):
-    grey = grey_image(data.draw(images(st.just((2 * size, (4 + LANES) * size)))))
-    image, noise = (grey.pixels - grey.low) / grey.unit, grey.noise / grey.unit
-    corners = np.array([(0, column) for column in range(LANES)])
-    g = transformed_domains(image, corners, size, 4, noise)
-    errors = np.empty((4, LANES))
-    for k in range(4):
-        h = block(image, (0, k * size), size).ravel()
-        a7, a8 = fit(g, h, max_contrast)
-        errors[k] = np.linalg.norm(a7[:, None] * g + a8[:, None] - h, axis=1).reshape(-1, 4).min(1)
-
-    ranges = pools.range_blocks(image[None], size, 4, noise)
-    domains = pools.domain_blocks(image[None], corners, size, noise)
-    r_lengths, d_lengths = (
-        np.take_along_axis(*pools.survey(blocks, count, 1), axis=1)
-        for blocks, count in [(ranges, 4), (domains, LANES)]
-    )
-    packed = pool(ranges, r_lengths, 4), pool(domains, d_lengths, LANES)
-    reaches = max_contrast * d_lengths[0]
-    found, bounds = scores_and_bounds(*packed, errors, r_lengths[0], reaches, size)
-    assert (found > bounds)[r_lengths[0] > 0].all()
+def test_every_pair_beats_the_bound_for_its_own_error(data, size, limit):
+    image = data.draw(any_images((2 * size, (4 + LANES // size) * size)))
+    _, ranges, domains, g = measured(image, size, 1, 4, 1, limit)
+    found = [
+        trials(g[: 4 * LANES], block(image, (0, k * size), size).ravel().astype(float), limit)[2]
+        for k in range(4)
+    ]
+    lengths = ranges.lengths[:4, None]
+    with np.errstate(all="ignore"):  # flat ranges are not searched
+        errors = np.reshape(found, (4, LANES, 4)).min(2) * size / lengths
+        reaches = limit * domains.lengths[:LANES] / lengths
+    scores, bounds = scores_and_bounds(ranges, domains, errors, reaches)
+    assert (scores > bounds)[lengths[:, 0] > 0].all()
 
 
-@given(images(st.just((12, 16))))
+@given(any_images((12, 15)))
 def test_a_domain_is_dropped_only_for_an_earlier_one_of_the_same_form(image):
-    grey = grey_image(image)
-    image, corners = (grey.pixels - grey.low) / grey.unit, np.argwhere(np.ones((7, 11)))
-    blocks = pools.domain_blocks(image[None], corners, 3, grey.noise / grey.unit)
-    (originals,) = pools.survey(blocks, len(corners), 1)[1]
-    g = transformed_domains(image, corners, 3, 1)
-    assert (originals <= np.arange(len(corners))).all()
-    assert np.ptp(g - g[originals], axis=1).max() <= 2 * grey.noise / grey.unit
+    canvas, ranges, domains, g = measured(image, 3)
+    kept, forms = steps.arrange(canvas, ranges, domains).domains, centred(g[::4].reshape(-1, 3, 3))
+    for dropped in np.setdiff1d(np.arange(len(forms)), kept):
+        nearest = contrast(forms[kept[kept < dropped]] - forms[dropped]).min()
+        assert nearest <= 1e-14 * contrast(forms[dropped])
+    lengths = domains.lengths[kept]
+    assert np.all(lengths <= UNSORTED * np.minimum.accumulate(lengths))

@@ -59,8 +59,8 @@ def test_ties_go_to_the_first_domain_and_then_the_first_mapping():
 
 
 def test_errors_within_the_slack_are_tied():
-    assert first_least(np.array([5.2, 5.05, 5.0]), slack=0.1) == 1
-    assert first_least(np.array([0.25, 0.15, 0.0]), slack=0.1) == 1
+    assert first_least(np.array([5.2, 5.05, 5.0]), tie=0.1) == 1
+    assert first_least(np.array([0.25, 0.15, 0.0]), tie=0.1) == 2
 
 
 def test_a_binary_code_copies_domains_unchanged():

@@ -57,7 +57,11 @@ class Textures:
             name: TextureSearch(sample_image(name), parameters, (3, 2), backend=backend)
             for name in _TEXTURES
         }
-        return cls(searches, {name: Features(each.matches) for name, each in searches.items()})
+        features = {
+            name: Features((level, found.feature) for level, found in each.matches.items())
+            for name, each in searches.items()
+        }
+        return cls(searches, features)
 
     def table(self) -> Table:
         levels = map(feature_name, next(iter(self.features.values())))

@@ -1,4 +1,4 @@
-"""Ranges and shrunk domains in a form where one dot product serves all four flips.
+"""The ranges and shrunk domains of a sub-image, in a form where one dot product serves four flips.
 
 *Folding* splits a centred block into four parts: even or odd along x, even or odd along y. It is
 a rotation of the block's vector, so it keeps lengths and dot products, and a flip of the block
@@ -8,42 +8,51 @@ only changes the sign of two parts.
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from selfsim_optimized.compiler import bare_kernel, inlined
-from selfsim_optimized.simd import convert, load, splat, store, total
+from selfsim_optimized.compiler import bare, bare_kernel, inlined
+from selfsim_optimized.pifs.decoding import mean_of_four
+from selfsim_optimized.simd import load, splat, store, total
 from selfsim_spec.arrays import Floats, Ints
+from selfsim_spec.images import FINEST, ROUNDINGS, TINY
 
-ONE = 32767
-"""The length of a block once it is scaled for 16-bit arithmetic."""
+_MARGIN = 4
 
-REPEAT = -1.0
-"""Stands for the length of a block that equals an earlier one."""
+
+class Canvas(NamedTuple):
+    """The padded image and the options of its search."""
+
+    pixels: Floats
+    """Row after row. A *corner* is a block's first place here."""
+    width: int
+    epsilon: float
+    doubt: float
+    """No block with more contrast than this is flat."""
+    sub_height: int
+    sub_width: int
+    size: int
+    step: int
+    transposes: bool
+    max_contrast: float
 
 
 class Blocks(NamedTuple):
-    """Squares that lie at the same places in each of several sub-images."""
+    """Squares of a range's side."""
 
     values: Floats
-    """A row per sub-image: its pixels, then the same backwards, between margins of zeros."""
+    """Their pixels, then the same backwards, between margins of zeros."""
     starts: Ints
-    """Where each block's first pixel is in such a row."""
+    """Where each block's first pixel is in `values`."""
     stride: int
     side: int
     weights: Floats
     """The scale of each entry of a folded part, then zeros that cancel what a vector overruns."""
-    noise: float
-
-
-def make_blocks(planes: Floats, starts: Ints, side: int, noise: float) -> Blocks:
-    """`planes[s]` holds the pixels of sub-image s, and `starts` count from its beginning."""
-    pixels, half = planes.reshape(len(planes), -1), (side + 1) // 2
-    margin = np.zeros((len(planes), 4))
-    values = np.concatenate([margin, pixels, pixels[:, ::-1], margin], axis=1)
-    along = np.where(np.arange(half) < side // 2, 1.0, 0.5)  # a middle row is its own mirror
-    weights = np.zeros((half * half + 7) // 4 * 4)
-    weights[: half * half] = np.sqrt(np.outer(along, along)).ravel() / 2
-    return Blocks(values, starts + 4, planes.shape[-1], side, weights, noise)
+    corners: Ints
+    factor: int
+    """By how much the squares at those corners were shrunk."""
+    lengths: Floats
+    """Of each centred block, and 0 if it is flat. `measure` fills this and the next."""
+    hashes: Floats
+    """A number that blocks share if they differ by a constant."""
 
 
 @inlined
@@ -52,17 +61,84 @@ def part_size(side: int) -> int:
 
 
 @inlined
-def fold(blocks: Blocks, sub: int, index: int, parts: Floats) -> None:
+def _empty_blocks(
+    pixels: int, count: int, copies: int, stride: int, side: int, factor: int
+) -> Blocks:
+    half, weights = (side + 1) // 2, np.zeros((part_size(side) + 7) // 4 * 4)
+    for i in range(half):
+        for j in range(half):  # a middle row or column is its own mirror
+            middles = (2 * i + 1 == side) + (2 * j + 1 == side)
+            weights[i * half + j] = np.sqrt(1 / (4 << middles))
+    values, starts = np.zeros(2 * (pixels + _MARGIN)), np.empty(count * copies, np.int64)
+    corners, lengths, hashes = np.empty(count, np.int64), np.empty(count), np.empty(count)
+    return Blocks(values, starts, stride, side, weights, corners, factor, lengths, hashes)
+
+
+@inlined
+def _put(values: Floats, at: int, value: float) -> None:
+    values[np.uint64(_MARGIN + at)] = values[np.uint64(len(values) - 1 - _MARGIN - at)] = value
+
+
+@inlined
+def range_blocks(canvas: Canvas, origin: int) -> Blocks:
+    """The M ranges of the sub-image at this corner. Block M + i, if any, is range i transposed."""
+    side, across, copies = canvas.size, canvas.sub_width // canvas.size, 1 + canvas.transposes
+    count = canvas.sub_height // side * across
+    blocks = _empty_blocks(copies * count * side**2, count, copies, side, side, 1)
+    values, pixels = blocks.values, canvas.pixels
+    for block in range(copies * count):
+        i, start = block % count, block * side**2
+        corner = origin + (i // across * canvas.width + i % across) * side
+        down, along = (canvas.width, 1) if block < count else (1, canvas.width)
+        blocks.corners[i], blocks.starts[block] = corner, _MARGIN + start
+        for y in range(side):
+            for x in range(side):
+                _put(values, start + y * side + x, pixels[np.uint64(corner + y * down + x * along)])
+    return blocks
+
+
+@inlined
+def domain_counts(canvas: Canvas) -> tuple[int, int]:
+    """Rows and columns of domains in a sub-image."""
+    side, step = 2 * canvas.size, canvas.step
+    return (canvas.sub_height - side) // step + 1, (canvas.sub_width - side) // step + 1
+
+
+@inlined
+def domain_blocks(canvas: Canvas, origin: int) -> Blocks:
+    """Shrunk domains are squares in the four phases of the image of 2×2 means."""
+    height, width, step = canvas.sub_height, canvas.sub_width, canvas.step
+    (rows, columns), down, across = domain_counts(canvas), height // 2, width // 2
+    phases = 4 if step & 1 else 1
+    blocks = _empty_blocks(phases * down * across, rows * columns, 1, across, canvas.size, 2)
+    values, pixels = blocks.values, canvas.pixels
+    for phase in range(phases):
+        for y in range((height - (phase >> 1)) // 2):
+            corner = origin + (2 * y + (phase >> 1)) * canvas.width + (phase & 1)
+            for x in range((width - (phase & 1)) // 2):
+                mean = mean_of_four(pixels, corner + 2 * x, canvas.width)
+                _put(values, (phase * down + y) * across + x, mean)
+    for row in range(rows):
+        for column in range(columns):
+            y, x, at = row * step, column * step, np.uint64(row * columns + column)
+            phase = 2 * (y & 1) + (x & 1)
+            blocks.corners[at] = origin + y * canvas.width + x
+            blocks.starts[at] = _MARGIN + (phase * down + (y >> 1)) * across + (x >> 1)
+    return blocks
+
+
+@inlined
+def fold(blocks: Blocks, index: int, parts: Floats) -> None:
     """Fill `parts`, of shape (4, len(weights)): even, odd in x, odd in y, odd in both."""
-    values, starts, stride, side, weights, _ = blocks
-    half, room, row = (side + 1) // 2, len(weights), values.shape[1]
-    start = sub * row + starts[index]
-    mirror = (sub + 1) * row - starts[index] - side
-    first = splat(values[sub, starts[index]], 4)  # subtracted, so that rounding is relative
+    values, stride, side, weights = blocks.values, blocks.stride, blocks.side, blocks.weights
+    half, room, start = (side + 1) >> 1, len(weights), blocks.starts[np.uint64(index)]
+    mirror = len(values) - start - side
+    first = splat(values[np.uint64(start)], 4)  # subtracted, so that rounding is relative
     constant = splat(0.0, 4)
     for i in range(half):
         top, bottom = i * stride, (side - 1 - i) * stride
-        for j in range(0, half, 4):
+        for quarter in range((half + 3) >> 2):
+            j = 4 * quarter
             a, b = load(values, start + top + j, 4), load(values, mirror - top + j, 4)
             c, d = load(values, start + bottom + j, 4), load(values, mirror - bottom + j, 4)
             upper, lower = (a - first) + (b - first), (c - first) + (d - first)
@@ -74,133 +150,124 @@ def fold(blocks: Blocks, sub: int, index: int, parts: Floats) -> None:
             store(parts, 3 * room + at, ((a - b) - (c - d)) * weight)
     for at in range(0, half * half, 4):  # a constant block folds to a multiple of the weights
         constant += load(parts, at, 4) * load(weights, at, 4)
-    constant = splat(total(constant) * (16 / side**2), 4)
+    constant = splat(total(constant) * (16 / (side * side)), 4)
     for at in range(0, half * half, 4):
         store(parts, at, load(parts, at, 4) - constant * load(weights, at, 4))
 
 
-@inlined
-def _is_flat(blocks: Blocks, sub: int, index: int) -> bool:
-    low, high = np.inf, -np.inf
-    for i in range(blocks.side):
-        for j in range(blocks.side):
-            value = blocks.values[sub, blocks.starts[index] + i * blocks.stride + j]
-            low, high = min(low, value), max(high, value)
-    return high - low <= blocks.noise
+@bare
+def contrast_and_noise(
+    values: Floats, start: int, stride: int, side: int, epsilon: float
+) -> tuple[float, float]:
+    """Of one square (reading 22)."""
+    low, high, noise = np.inf, -np.inf, 0.0
+    for y in range(side):
+        for x in range(side):
+            z = values[np.uint64(start + y * stride + x)]
+            low, high, size = min(low, z), max(high, z), epsilon * abs(z)
+            noise = max(noise, size if z != np.rint(z) or size > 2 else 0.0)
+    return high - low, ROUNDINGS * noise
+
+
+@bare
+def _careful_length(canvas: Canvas, blocks: Blocks, index: int, parts: Floats) -> float:
+    """The length of a block that may be flat (reading 2), or whose squares leave float64."""
+    side, start = blocks.side, blocks.starts[index]
+    contrast, _ = contrast_and_noise(blocks.values, start, blocks.stride, side, 0.0)
+    before, noise = contrast_and_noise(
+        canvas.pixels, blocks.corners[index], canvas.width, side * blocks.factor, canvas.epsilon
+    )
+    if contrast <= max(noise, FINEST * before, TINY):
+        return 0.0
+    squares = 0.0
+    for part in range(4):
+        for at in range(part_size(side)):
+            squares += (parts[part, at] / contrast) ** 2
+    return float(contrast * np.sqrt(squares))
 
 
 @bare_kernel
-def measure(
-    blocks: Blocks,
-    salt: Floats,
-    parts: Floats,
-    lengths: Floats,
-    hashes: Floats,
-    first: int,
-    end: int,
-) -> None:
-    """The length of each centred block, 0 if it is flat, and a number that equal blocks share."""
+def measure(canvas: Canvas, blocks: Blocks, parts: Floats, first: int, end: int) -> None:
+    """Fill in the lengths and hashes of some blocks. `parts` is scratch for `fold`."""
     room = len(blocks.weights)
-    for sub in range(len(lengths)):
-        for index in range(first, end):
-            fold(blocks, sub, index, parts)
-            squares, mixed = splat(0.0, 4), splat(0.0, 4)
-            for at in range(0, part_size(blocks.side), 4):
-                a, b = load(parts, at, 4), load(parts, room + at, 4)
-                c, d = load(parts, 2 * room + at, 4), load(parts, 3 * room + at, 4)
-                squares += (a * a + b * b) + (c * c + d * d)
-                mixed += (a * load(salt, at, 4) + b * load(salt, room + at, 4)) + (
-                    c * load(salt, 2 * room + at, 4) + d * load(salt, 3 * room + at, 4)
-                )
-            length = np.sqrt(total(squares))
-            if length == 0 or (
-                length <= blocks.noise * blocks.side and _is_flat(blocks, sub, index)
-            ):
-                lengths[sub, index], hashes[sub, index] = 0.0, 0.0
-            else:
-                lengths[sub, index], hashes[sub, index] = length, total(mixed)
+    for index in range(first, end):
+        fold(blocks, index, parts)
+        squares, mixed = splat(0.0, 4), splat(0.0, 4)
+        for at in range(0, part_size(blocks.side), 4):
+            a, b = load(parts, at, 4), load(parts, room + at, 4)
+            c, d = load(parts, 2 * room + at, 4), load(parts, 3 * room + at, 4)
+            squares += (a * a + b * b) + (c * c + d * d)
+            mixed = mixed * splat(-0.99371, 4) + (
+                (a + b * splat(0.7309, 4)) + (c * splat(0.5417, 4) + d * splat(0.3163, 4))
+            )
+        length = np.sqrt(total(squares))
+        if canvas.doubt and not max(canvas.doubt * blocks.side, 1e-140) < length < 1e140:
+            length = _careful_length(canvas, blocks, index, parts)
+        store(parts, 0, mixed)
+        mix = parts[0, 0] + 0.6173 * parts[0, 1] + 0.4391 * parts[0, 2] + 0.2729 * parts[0, 3]
+        blocks.lengths[index], blocks.hashes[index] = length, mix if length else 0.0
 
 
 @inlined
-def _differ_by_a_constant(blocks: Blocks, sub: int, one: int, other: int) -> bool:
+def _differ_by_a_constant(blocks: Blocks, one: int, other: int) -> bool:
     values, side = blocks.values, np.uint64(blocks.side)
     a, b = np.uint64(blocks.starts[one]), np.uint64(blocks.starts[other])
-    a_first, b_first, differences = values[sub, a], values[sub, b], 0
+    a_first, b_first, differences = values[a], values[b], 0
     for _ in range(side):
         for j in range(side):
-            differences += values[sub, a + np.uint64(j)] - a_first != (
-                values[sub, b + np.uint64(j)] - b_first
-            )
+            at = np.uint64(j)
+            differences += values[a + at] - a_first != values[b + at] - b_first
         a, b = a + np.uint64(blocks.stride), b + np.uint64(blocks.stride)
     return differences == 0
 
 
-@bare_kernel
-def mark_repeats(
-    blocks: Blocks,
-    hashes: Ints,
-    table: NDArray[np.int32],
-    lengths: Floats,
-    originals: Ints,
-    first: int,
-    end: int,
-) -> None:
-    """Point each block at an earlier one that differs from it by a constant, or else at itself.
+@bare
+def find_repeats(blocks: Blocks, keys: Floats, table: Ints, originals: Ints) -> None:
+    """Point each block at an earlier one that has the same errors, or else at itself.
 
-    Such blocks have the same errors, and so do all flat ones. `table[sub]` starts as -1 and its
-    size is a power of two; a repeat that is missed through a collision only costs time.
+    That is one with the same key, from which it differs by a constant, or one flat like itself.
+    The size of `table` is a power of two. A repeat that a collision hides only costs time.
     """
-    mask = table.shape[1] - 1
-    for sub in range(len(lengths)):
-        for index in range(first, end):
-            key = hashes[sub, index]
-            slot = ((key * 0x2545F4914F6CDD1D) >> 32) & mask
-            while table[sub, slot] >= 0 and hashes[sub, table[sub, slot]] != key:
-                slot = (slot + 1) & mask
-            earlier, originals[sub, index] = table[sub, slot], index
-            if earlier < 0:
-                table[sub, slot] = index
-            elif lengths[sub, earlier] == lengths[sub, index] and (
-                lengths[sub, index] == 0 or _differ_by_a_constant(blocks, sub, earlier, index)
-            ):
-                originals[sub, index], lengths[sub, index] = earlier, REPEAT
+    mask, hashes, lengths = len(table) - 1, blocks.hashes, blocks.lengths
+    table[:] = -1
+    for index in range(len(lengths)):
+        bits = np.float64(hashes[index]).view(np.int64)
+        slot = np.uint64((bits ^ bits >> 32) * 0x2545F4914F6CDD1D >> 32 & mask)
+        while table[slot] >= 0 and hashes[table[slot]] != hashes[index]:
+            slot = np.uint64(np.int64(slot) + 1 & mask)
+        earlier, originals[index] = table[slot], index
+        if earlier < 0:
+            table[slot] = index
+        elif (lengths[earlier], keys[earlier]) == (lengths[index], keys[index]) and (
+            lengths[index] == 0 or _differ_by_a_constant(blocks, earlier, index)
+        ):
+            originals[index] = earlier
 
 
-@bare_kernel
-def pack(
-    blocks: Blocks,
-    order: Ints,
-    lengths: Floats,
-    parts: Floats,
-    rounded: NDArray[np.int16],
-    pairs: NDArray[np.int32],
-    packed: NDArray[np.int32],
-    first: int,
-    end: int,
-) -> None:
-    """Fold blocks, scale them to length `ONE` and round them, in the given order.
+UNSORTED = 1 + 2.0**-12
+"""After `longest_first`, no block is more than this many times as long as one before it."""
 
-    `packed` has shape (sub-image, group, row, block in the group). Row 0 is minus half the rounded
-    block's squared length, and each later row is a pair of its entries. `lengths` are in the order
-    of `order`. `rounded` is scratch for the parts of a group, and `pairs` is its view as int32.
+
+@bare
+def longest_first(lengths: Floats, originals: Ints, out: Ints, spare: Ints, counts: Ints) -> int:
+    """List the blocks that repeat no other in `out`, and return how many they are.
+
+    It is a radix sort on the first three bytes of each length, which travel above the index.
     """
-    room, (_, groups, rows, lanes) = len(blocks.weights), packed.shape
-    shift, back = splat(ONE + 1.5, 4), splat(np.int32(ONE + 1), 4)
-    for sub in range(len(order)):
-        for group in range(first // lanes, (end - 1) // lanes + 1):
-            for lane in range(lanes):
-                fold(blocks, sub, order[sub, group * lanes + lane], parts)
-                length, squares = lengths[sub, group * lanes + lane], splat(np.int32(0), 4)
-                scale = splat(ONE / length if length > 0 else 0.0, 4)
-                for part in range(4):
-                    for at in range(part * room, part * room + part_size(blocks.side), 4):
-                        whole = convert(load(parts, at, 4) * scale + shift, np.int32) - back
-                        store(rounded, 4 * room * lane + at, convert(whole, np.int16))
-                        squares += whole * whole
-                packed[sub, group, 0, lane] = -(total(squares) // 2)
-            at = ((sub * groups + group) * rows + 1) * lanes
-            for part in range(4):
-                for pair in range(part * room // 2, part * room // 2 + rows // 4):
-                    for lane in range(lanes):
-                        store(packed, at + lane, load(pairs, 2 * room * lane + pair, 1))
-                    at += lanes
+    count = 0
+    for index in range(len(lengths)):
+        spare[count] = (~np.float64(lengths[index]).view(np.int64) >> 39 & 0xFFFFFF) << 32 | index
+        count += originals[index] == index
+    source, target = spare, out
+    for shift in range(32, 56, 8):
+        counts[:] = 0
+        for at in range(count):
+            counts[np.uint64((source[at] >> shift & 255) + 1)] += 1
+        for digit in range(256):
+            counts[digit + 1] += counts[digit]
+        for at in range(count):
+            place = np.uint64(source[at] >> shift & 255)
+            target[np.uint64(counts[place])] = source[at] & (0xFFFFFFFF if shift == 48 else -1)
+            counts[place] += 1
+        source, target = target, source
+    return count

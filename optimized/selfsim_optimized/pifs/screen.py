@@ -23,12 +23,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from selfsim_optimized.compiler import bare_kernel, inlined
-from selfsim_optimized.pifs.blocks import ONE, Blocks, fold, part_size
-from selfsim_optimized.pifs.standing import ROUNDING, Standing, evaluate, tied_up_to
+from selfsim_optimized.compiler import bare, inlined
+from selfsim_optimized.pifs.blocks import UNSORTED, Blocks, fold, part_size
+from selfsim_optimized.pifs.standing import ROUNDING, Standing, bar, evaluate, is_perfect
 from selfsim_optimized.simd import (
     Vec,
     absolute,
+    convert,
     dot_pairs,
     greater,
     load,
@@ -39,6 +40,9 @@ from selfsim_optimized.simd import (
 )
 from selfsim_spec.arrays import Floats, Ints
 
+ONE = 32767
+"""The length of a block once it is scaled for 16-bit arithmetic."""
+
 LANES = 32
 """Domains compared at once, with each of four ranges."""
 
@@ -46,21 +50,94 @@ _NEVER = 2**31 - 1
 
 
 class Pool(NamedTuple):
-    """Blocks in order of falling length, with negative lengths past the last."""
+    """Some blocks, in groups. The last block repeats to fill its group."""
 
     blocks: Blocks
     order: Ints
-    lengths: Floats
     packed: NDArray[np.int32]
+    """Shape (group, row, block in the group). Row 0 is minus half the rounded block's squared
+    length, and each later row is a pair of its entries."""
+
+
+class Scratch(NamedTuple):
+    r: Floats
+    d: Floats
+    """A folded range and a folded domain."""
+    rounded: NDArray[np.int16]
+    """The parts of one block, rounded."""
+    pairs: NDArray[np.int32]
+    """The same memory."""
+    bounds: NDArray[np.int32]
+    found: NDArray[np.int32]
+    """The scores of four ranges against a group of domains."""
 
 
 @inlined
-def score_to_beat(error: float, length: float, reach: float, side: int, own: int) -> int:
-    """Pairs that score no more are over this error. The rest: ‖r‖, s‖d‖ or more, n, −‖p‖²/2."""
-    share, t = 1 - (error / length) ** 2 - ROUNDING, reach / length
+def packed_rows(side: int) -> int:
+    return 1 + 4 * ((part_size(side) + 1) // 2)
+
+
+@inlined
+def new_pool(blocks: Blocks, count: int, lanes: int) -> Pool:
+    """Room for this many blocks, starting on a cache line."""
+    groups, rows = -(-count // lanes), packed_rows(blocks.side)
+    memory = np.empty(groups * rows * lanes + 16, np.int32)
+    start = (-np.int64(memory.ctypes.data) & 63) >> 2
+    packed = memory[start : start + groups * rows * lanes].reshape((groups, rows, lanes))
+    return Pool(blocks, np.empty(groups * lanes, np.int64), packed)
+
+
+@inlined
+def new_scratch(blocks: Blocks) -> Scratch:
+    room = len(blocks.weights)
+    rounded, bounds, found = (
+        np.empty(4 * room, np.int16),
+        np.empty(4, np.int32),
+        np.empty(4 * LANES, np.int32),
+    )
+    return Scratch(
+        np.zeros((4, room)), np.zeros((4, room)), rounded, rounded.view(np.int32), bounds, found
+    )
+
+
+@inlined
+def _own(blocks: Blocks, block: int) -> int:
+    """Block M + i, if there is one, is range i transposed. It stands for mappings 4 to 7."""
+    return block if block < len(blocks.lengths) else block - len(blocks.lengths)
+
+
+@bare
+def pack(pool: Pool, count: int, scratch: Scratch) -> None:
+    """Fold the first blocks of a pool, scale them to length `ONE` and round them."""
+    blocks, parts, packed = pool.blocks, scratch.d, pool.packed
+    room, (_, rows, lanes) = len(blocks.weights), packed.shape
+    shift, back = splat(ONE + 1.5, 4), splat(np.int32(ONE + 1), 4)
+    for group in range(-(-count // lanes)):
+        for lane in range(lanes):
+            block, at = pool.order[group * lanes + lane], group * rows * lanes + lane
+            fold(blocks, block, parts)
+            length, squares = blocks.lengths[_own(blocks, block)], splat(np.int32(0), 4)
+            scale, to = splat(ONE / length if length > 0 else 0.0, 4), at
+            for part in range(4):
+                for entry in range(part * room, part * room + part_size(blocks.side), 4):
+                    whole = convert(load(parts, entry, 4) * scale + shift, np.int32) - back
+                    store(scratch.rounded, entry, convert(whole, np.int16))
+                    squares += whole * whole
+                for pair in range(part * room >> 1, (part * room >> 1) + (rows >> 2)):
+                    to += lanes
+                    store(packed, to, load(scratch.pairs, pair, 1))
+            store(packed, at, splat(np.int32(-(total(squares) >> 1)), 1))
+
+
+@inlined
+def score_to_beat(error: float, reach: float, side: int, own: int) -> int:
+    """Pairs that score no more are over this error. The rest: t or more, n, and −‖p‖²/2."""
+    share = 1 - error * error - ROUNDING
     if share <= 0:
         return -_NEVER
-    correlation = np.sqrt(share) if t * t >= share else (share + t * t) / (2 * t)
+    correlation = (
+        np.sqrt(share) if reach * reach >= share else (share + reach * reach) / (2 * reach)
+    )
     if correlation > 1:
         return _NEVER
     return -own - int((ONE * np.sqrt(2 - 2 * correlation) + side + 1) ** 2 / 2) - 2
@@ -75,7 +152,7 @@ def scores(
     s0 = s1 = s2 = s3 = load(domains, d, LANES)
     for _ in range(4):
         p0 = p1 = p2 = p3 = zero
-        for _ in range(ranges.shape[2] // 4):
+        for _ in range(ranges.shape[1] // 4):
             r, d = r + 4, d + LANES
             pairs = load(domains, d, LANES)
             p0 = dot_pairs(p0, pairs, splat(total(load(ranges, r, 1)), LANES))
@@ -88,121 +165,102 @@ def scores(
 
 
 @inlined
-def _bound(ranges: Pool, standing: Standing, sub: int, place: int, domain_length: float) -> int:
+def _bound(ranges: Pool, standing: Standing, place: int, longest: float) -> int:
     """The score that a domain no longer than this must beat, for the range at `place`."""
-    return score_to_beat(
-        tied_up_to(standing, sub, _range_at(ranges, standing, sub, place)),
-        ranges.lengths[sub, place],
-        standing.max_contrast * domain_length,
-        ranges.blocks.side,
-        ranges.packed[sub, place >> 2, 0, place & 3],
-    )
+    at = np.uint64(place)
+    i = _own(ranges.blocks, ranges.order[at])
+    reach = standing.max_contrast * longest / ranges.blocks.lengths[np.uint64(i)]
+    own = ranges.packed[np.uint64(place >> 2), 0, np.uint64(place & 3)]
+    return score_to_beat(bar(standing, i), reach, ranges.blocks.side, own)
 
 
 @inlined
-def _range_at(ranges: Pool, standing: Standing, sub: int, place: int) -> int:
-    """Block M + i, if there is one, is range i transposed. It stands for mappings 4 to 7."""
-    block: int = ranges.order[sub, place]
-    return block if block < standing.least.shape[1] else block - standing.least.shape[1]
-
-
-@inlined
-def _last_wanted(ranges: Pool, standing: Standing, sub: int, place: int) -> int:
-    """The last domain in raster order that can still win: none comes after a perfect match."""
-    if ranges.lengths[sub, place] < 0:
-        return -1
-    i = _range_at(ranges, standing, sub, place)
-    return standing.winner[sub, i] >> 3 if standing.least[sub, i] <= standing.slack else _NEVER
+def _last_wanted(ranges: Pool, standing: Standing, place: int, skips: bool) -> int:
+    """The last domain in raster order that matters: none comes after a perfect match."""
+    i = _own(ranges.blocks, ranges.order[np.uint64(place)])
+    return standing.winner[i] >> 3 if skips and is_perfect(standing, i) else _NEVER
 
 
 @inlined
 def _sift(
     ranges: Pool,
-    domains: Pool,
-    standing: Standing,
-    sub: int,
     place: int,
+    domains: Pool,
     group: int,
-    found: NDArray[np.int32],
-    r: Floats,
-    d: Floats,
+    standing: Standing,
+    skips: bool,
+    scratch: Scratch,
 ) -> int:
     """Evaluate the group's domains that could win the range at `place`. Returns its new bound."""
-    block, i = ranges.order[sub, place], _range_at(ranges, standing, sub, place)
-    at, longest = sub * domains.order.shape[1] + group, domains.lengths[sub, group]
-    last = _last_wanted(ranges, standing, sub, place)
-    waiting = greater(splat(last + 1, LANES), load(domains.order, at, LANES))
-    folded = False
+    block, r, d = ranges.order[place], scratch.r, scratch.d
+    i, lengths = _own(ranges.blocks, block), domains.blocks.lengths
+    longest, last = (
+        lengths[domains.order[group]] * UNSORTED,
+        _last_wanted(ranges, standing, place, skips),
+    )
+    waiting = greater(splat(last + 1, LANES), load(domains.order, group, LANES))
+    found, folded = load(scratch.found, (place & 3) * LANES, LANES), False
     while True:
-        bound = _bound(ranges, standing, sub, place, longest)
-        waiting &= greater(load(found, (place & 3) * LANES, LANES), splat(np.int32(bound), LANES))
+        bound = _bound(ranges, standing, place, longest)
+        waiting &= greater(found, splat(np.int32(bound), LANES))
         if waiting == 0:
             return bound
-        lane = lowest_bit(waiting)
-        waiting &= waiting - 1
-        domain, length = domains.order[sub, group + lane], domains.lengths[sub, group + lane]
-        if length < 0:
-            return bound
+        lane = _highest(scratch.found, (place & 3) * LANES, waiting)
+        domain = domains.order[group + lane]
+        waiting &= ~(1 << lane)
         if not folded:
-            fold(ranges.blocks, sub, block, r)
-        fold(domains.blocks, sub, domain, d)
-        folded, size = True, part_size(ranges.blocks.side)
-        evaluate(
-            standing, sub, i, block != i, domain, r, ranges.lengths[sub, place], d, length, size
-        )
+            fold(ranges.blocks, block, r)
+        fold(domains.blocks, domain, d)
+        folded, size, length = True, part_size(ranges.blocks.side), ranges.blocks.lengths[i]
+        evaluate(standing, i, block != i, domain, r, length, d, lengths[domain], size)
 
 
-@bare_kernel
+@inlined
+def _highest(found: NDArray[np.int32], first: int, lanes: int) -> int:
+    """The lane with the best score. Its domain is likely to rule out the others."""
+    best: int = lowest_bit(lanes)
+    while lanes:
+        lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
+        best = lane if found[np.uint64(first + lane)] > found[np.uint64(first + best)] else best
+    return best
+
+
+@bare
 def scan(
-    ranges: Pool,
-    domains: Pool,
-    standing: Standing,
-    bounds: NDArray[np.int32],
-    found: NDArray[np.int32],
-    r: Floats,
-    d: Floats,
-    first: int,
-    end: int,
+    ranges: Pool, domains: Pool, count: int, standing: Standing, skips: bool, scratch: Scratch
 ) -> None:
-    """Offer every domain that could win to the ranges at places `first` to `end`.
-
-    `bounds` (4), `found` (4 × LANES) and the folded blocks `r` and `d` are scratch.
-    """
-    rows, places = ranges.packed.shape[2], domains.order.shape[1]
-    run = LANES * min(max(264 // rows, 1), 16)  # domains that stay in the first-level cache
-    for sub in range(len(ranges.order)):
-        for start in range(0, places, run):
-            longest, stop, earliest = domains.lengths[sub, start], start, _NEVER
-            while stop < min(start + run, places) and domains.lengths[sub, stop] >= 0:
-                earliest, stop = min(earliest, domains.order[sub, stop]), stop + 1
-            for tile in range(first, end, 4):
-                wanted = False
-                for k in range(4):
-                    bounds[k] = _NEVER
-                    if stop > start and earliest <= _last_wanted(ranges, standing, sub, tile + k):
-                        bounds[k] = _bound(ranges, standing, sub, tile + k, longest)
-                        wanted |= bounds[k] != _NEVER
-                if not wanted:
-                    continue
-                r_at = (sub * ranges.order.shape[1] + tile) * rows
-                for group in range(start, stop, LANES):
-                    d_at = (sub * places + group) * rows
-                    s0, s1, s2, s3 = scores(ranges.packed, r_at, domains.packed, d_at)
-                    hits = (
-                        (greater(s0, splat(bounds[0], LANES)) != 0)
-                        | (greater(s1, splat(bounds[1], LANES)) != 0) << 1
-                        | (greater(s2, splat(bounds[2], LANES)) != 0) << 2
-                        | (greater(s3, splat(bounds[3], LANES)) != 0) << 3
-                    )
-                    if hits == 0:
-                        continue
-                    store(found, 0, s0)
-                    store(found, LANES, s1)
-                    store(found, 2 * LANES, s2)
-                    store(found, 3 * LANES, s3)
-                    while hits:
-                        k = lowest_bit(hits)
-                        hits &= hits - 1
-                        bounds[k] = _sift(
-                            ranges, domains, standing, sub, tile + k, group, found, r, d
-                        )
+    """Offer each range those of the pool's first `count` domains that could win."""
+    rows, bounds, is_packed, earliest = ranges.packed.shape[1], scratch.bounds, False, _NEVER
+    longest = domains.blocks.lengths[domains.order[0]] * UNSORTED
+    for at in range(count):
+        earliest = min(earliest, domains.order[at])
+    for tile in range(0, len(ranges.order), 4):
+        wanted = False
+        for k in range(4):
+            bounds[k] = _NEVER
+            if earliest <= _last_wanted(ranges, standing, tile + k, skips):
+                bounds[k] = _bound(ranges, standing, tile + k, longest)
+                wanted |= bounds[k] != _NEVER
+        if not wanted:
+            continue
+        if not is_packed:
+            pack(domains, count, scratch)
+            is_packed = True
+        for group in range(0, count, LANES):
+            s0, s1, s2, s3 = scores(ranges.packed, tile * rows, domains.packed, group * rows)
+            hits = (
+                (greater(s0, splat(bounds[0], LANES)) != 0)
+                | (greater(s1, splat(bounds[1], LANES)) != 0) << 1
+                | (greater(s2, splat(bounds[2], LANES)) != 0) << 2
+                | (greater(s3, splat(bounds[3], LANES)) != 0) << 3
+            )
+            if hits == 0:
+                continue
+            store(scratch.found, 0, s0)
+            store(scratch.found, LANES, s1)
+            store(scratch.found, 2 * LANES, s2)
+            store(scratch.found, 3 * LANES, s3)
+            while hits:
+                k = lowest_bit(hits)
+                hits &= hits - 1
+                bounds[k] = _sift(ranges, tile + k, domains, group, standing, skips, scratch)

@@ -13,7 +13,8 @@ def block(image: Floats, corner: Ints, side: int) -> Floats:
 
 def shrink(domain: Floats) -> Floats:
     """Halve a block's side by averaging 2×2 pixels."""
-    return (domain[::2, ::2] + domain[::2, 1::2] + domain[1::2, ::2] + domain[1::2, 1::2]) / 4
+    pairs = np.add(domain[..., ::2], domain[..., 1::2], dtype=float) / 2
+    return np.asarray((pairs[..., ::2, :] + pairs[..., 1::2, :]) / 2)
 
 
 def turn(square: Floats, mapping: int) -> Floats:

@@ -5,15 +5,13 @@ import numpy as np
 from selfsim_reference.pifs.search import search
 from selfsim_spec.arrays import Bools
 from selfsim_spec.images import GreyImage
-from selfsim_spec.pifs import Partition, Pifs, tie_slack
+from selfsim_spec.pifs import Partition, Pifs
 
 
 def encode(image: GreyImage, partition: Partition, n_jobs: int | None = None) -> Pifs:
     """The code of a grey image."""
-    limit = partition.parameters.max_contrast
-    code = search(image.pixels - image.low, partition, limit, image.noise, tie_slack(image))
-    domains, mappings, a7, a8 = map(np.array, zip(*code, strict=True))
-    return Pifs(partition, domains, mappings, a7, a8 + image.low * (1 - a7), image.low, image.span)
+    code = search(image.pixels.astype(image.dtype), partition, partition.parameters.max_contrast)
+    return Pifs.found(partition, image, *map(np.array, zip(*code, strict=True)))
 
 
 def encode_binary(silhouette: Bools, partition: Partition) -> Pifs:

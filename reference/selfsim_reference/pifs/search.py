@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from selfsim_reference import rounding
 from selfsim_reference.pifs.blocks import block, shrink, turn
 from selfsim_reference.rounding import centred, quotient, root_mean_square, stretched
 from selfsim_spec.arrays import Floats, Ints
@@ -30,12 +31,11 @@ def domain_corners(partition: Partition, origin: Ints) -> Ints:
     return np.array([(origin[0] + row, origin[1] + column) for row in rows for column in columns])
 
 
-def transformed_domains(
-    image: Floats, corners: Ints, size: int, isometries: int, noise: float = 0.0
-) -> Floats:
+def transformed_domains(image: Floats, corners: Ints, size: int, isometries: int) -> Floats:
     """g: each domain, shrunk to a range's size, under each mapping in turn."""
-    shrunk = np.array([shrink(block(image, corner, 2 * size)) for corner in corners])
-    flat = np.ptp(shrunk, axis=(1, 2)) <= noise
+    domains = np.array([block(image, corner, 2 * size) for corner in corners])
+    shrunk = shrink(domains)
+    flat = rounding.contrast(shrunk) <= rounding.resolution(domains)  # but for rounding
     shrunk[flat] = shrunk[flat, :1, :1]
     turned = np.stack([turn(shrunk, mapping) for mapping in range(isometries)], axis=1)
     return turned.reshape(-1, size * size)
@@ -65,28 +65,22 @@ def trials(g: Floats, h: Floats, max_contrast: float | None) -> tuple[Floats, Fl
     return a7, a8, root_mean_square(residual, axis=1)
 
 
-def first_least(errors: Floats, slack: float) -> int:
+def first_least(errors: Floats, tie: float) -> int:
     """The place of the first error that ties for the least (readings 11 and 30)."""
-    return int(np.argmax(errors <= max(errors.min(), slack) + slack))
+    return int(np.argmax(errors <= errors.min() + tie))
 
 
-def search(
-    image: Floats,
-    partition: Partition,
-    max_contrast: float | None,
-    noise: float = 0.0,
-    slack: float = 0.0,
-) -> list[Transformation]:
+def search(image: Floats, partition: Partition, max_contrast: float | None) -> list[Transformation]:
     """The PIFS with division (definition 9): for each range, the T that comes nearest to it."""
     size, isometries = partition.parameters.range_size, partition.parameters.isometries
     ranges, code = partition.ranges, {}
     for sub_image in partition.members:
         corners = domain_corners(partition, origin=ranges[sub_image[0]])
-        g = transformed_domains(image, corners, size, isometries, noise)
+        g = transformed_domains(image, corners, size, isometries)
         for i in sub_image:
-            h = block(image, ranges[i], size).ravel()
-            a7, a8, errors = trials(g, h, max_contrast)
-            best = first_least(errors, slack)
+            R = block(image, ranges[i], size)
+            a7, a8, errors = trials(g, R.ravel().astype(float), max_contrast)
+            best = first_least(errors, rounding.slack(R))
             domain, mapping = divmod(best, isometries)
             code[i] = Transformation(corners[domain], mapping, a7[best], a8[best])
     return [code[i] for i in range(len(ranges))]

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from selfsim_reference.batches import Squares
-from selfsim_reference.rounding import BLOCK
+from selfsim_reference.batches import Squares, batches
+from selfsim_reference.rounding import contrast, resolution
 from selfsim_spec.arrays import Floats
 
 
@@ -53,11 +53,12 @@ def shrink(D: Floats, side: int) -> Floats:
     return box_means(D, factor)[..., ::factor, ::factor]
 
 
-def prepare_domains(image: Floats, i: int, j: int, noise: float = 0.0) -> Squares:
+def prepare_domains(image: Floats, i: int, j: int) -> Squares:
     """Every domain of level j, shrunk to the ranges of level i (domain preparation, fig. 3).
 
     Overlapping domains share their boxes, so each box is averaged only once.
     """
     factor, side = 2 ** (i - j), len(image) // 2**i
     shrunk = squares(box_means(image, factor), side, step=factor)
-    return replace(shrunk, flat=np.ptp(shrunk.grid, axis=BLOCK).ravel() <= noise)
+    rounding = np.concatenate([resolution(D) for D in batches(squares(image, side * factor))])
+    return replace(shrunk, flat=contrast(shrunk.grid).ravel() <= rounding)  # reading 2

@@ -3,6 +3,7 @@
 import numpy as np
 
 from selfsim_reference.batches import Blocks, batches
+from selfsim_reference.rounding import slack, tie
 from selfsim_reference.similarity.blocks import prepare_domains, range_block
 from selfsim_reference.similarity.fitting import err
 from selfsim_reference.similarity.pools import pools
@@ -18,16 +19,23 @@ def errors_of(R: Floats, domains: Blocks, error: ErrorMeasure = "mae") -> Floats
 
 
 def choose(errors: Floats, AErr: float = 0.0, tie: float = 0.0) -> int:
-    """The place of the first acceptable error (eq. 8), or else of the first least one (eq. 9)."""
-    acceptable = np.flatnonzero(errors <= AErr)
-    least = np.flatnonzero(errors <= errors.min() + tie)
-    return int(acceptable[0] if len(acceptable) else least[0])
+    """The place of the first acceptable error (eq. 8), or else of the first least one (eq. 9).
+
+    Errors that differ by no more than `tie` count as equal (reading 20).
+
+    >>> errors = np.array([5.0, 3.0, 1.0, 1.0])
+    >>> choose(errors), choose(errors, AErr=4)
+    (2, 1)
+    """
+    good_enough = errors <= max(AErr, errors.min() + tie)
+    return int(np.flatnonzero(good_enough)[0])
 
 
 def E_ijk(R: Floats, domains: Blocks, AErr: float = 0.0, error: ErrorMeasure = "mae") -> float:
-    """A range's error against the domain that it chooses (eq. 7)."""
+    """A range's error against the domain that it chooses (eq. 7). `slack` allows for rounding."""
     errors = errors_of(R, domains, error)
-    return float(errors[choose(errors, AErr)])
+    chosen = errors[choose(errors, AErr + slack(R), tie(R))]
+    return float(chosen) if chosen > slack(R) else 0.0
 
 
 def C_ij(errors: Floats) -> float:

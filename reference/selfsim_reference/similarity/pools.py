@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from selfsim_reference import rounding
 from selfsim_reference.batches import Blocks, batches
 from selfsim_reference.rounding import BLOCK, centred, quotient, root_mean_square, stretched
 from selfsim_reference.similarity.blocks import range_block, range_corner, shrink, squares
@@ -14,28 +15,26 @@ from selfsim_spec.arrays import Bools, Floats, Ints
 from selfsim_spec.similarity import ALGORITHMS, Bounds, SimilarityParameters, Variant
 
 
-def skewness(blocks: Floats, noise: float = 0.0) -> Floats:
+def skewness(blocks: Floats) -> Floats:
     """The population skewness of each block, and 0 for a flat one (reading 6)."""
     z = centred(stretched(blocks))
     skew = quotient((z * z * z).mean(BLOCK), (z * z).mean(BLOCK) ** 1.5)
-    return np.where(np.ptp(blocks, axis=BLOCK) <= noise, 0.0, skew)
+    return np.where(rounding.contrast(blocks) <= rounding.resolution(blocks), 0.0, skew)
 
 
-def statistics(blocks: Blocks, noise: float = 0.0) -> Floats:
+def statistics(blocks: Blocks) -> Floats:
     """Three rows, with each block's mean m, deviation d and skewness b (section 5.2)."""
     found = [
-        (shrink(some, 1).ravel(), root_mean_square(centred(some)), skewness(some, noise))
+        (shrink(some, 1).ravel(), root_mean_square(centred(some)), skewness(some))
         for some in batches(blocks)
     ]
     return np.concatenate(found, axis=1)
 
 
-def initial_classification(
-    R: Floats, of_domains: Floats, bounds: Bounds, noise: float = 0.0
-) -> Bools:
+def initial_classification(R: Floats, of_domains: Floats, bounds: Bounds) -> Bools:
     """Whether each domain's statistics are near those of the range (eq. 11)."""
-    (mR, dR, bR), (mD, dD, bD) = statistics(R[None], noise), of_domains
-    mMax, dMax, bMax = bounds
+    (mR, dR, bR), (mD, dD, bD) = statistics(R[None]), of_domains
+    mMax, dMax, bMax = rounding.tightened(bounds, R)
     return np.asarray((abs(mR - mD) < mMax) & (abs(dR - dD) < dMax) & (abs(bR - bD) < bMax))
 
 
@@ -63,22 +62,17 @@ def without_overlap(pool: Ints, places: int, corner: tuple[int, int], side: int)
 
 
 def pools(
-    image: Floats,
-    i: int,
-    j: int,
-    options: SimilarityParameters,
-    ks: Iterable[int],
-    noise: float = 0.0,
+    image: Floats, i: int, j: int, options: SimilarityParameters, ks: Iterable[int]
 ) -> Iterator[Ints]:
     """The pool of each range k of level i, among the domains of level j."""
     side = len(image) // 2**j
     domains, places = squares(image, side), len(image) - side + 1
     accepted = np.ones(len(domains), bool)
     if options.bounds:
-        bounds, of_domains = Bounds(*options.bounds), statistics(domains, noise)
+        bounds, of_domains = Bounds(*options.bounds), statistics(domains)
     for k in ks:
         if options.bounds:
-            accepted = initial_classification(range_block(image, i, k), of_domains, bounds, noise)
+            accepted = initial_classification(range_block(image, i, k), of_domains, bounds)
         pool = variant_pool(options.variant, options.stride, accepted)
         corner = range_corner(len(image), i, k)
         yield without_overlap(pool, places, corner, side) if i == j else pool

@@ -1,15 +1,22 @@
 """The equations as the toolkit calls them: on checked images, and with a record of each match."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from selfsim_reference.rounding import centred, quotient, stretched
+from selfsim_reference.rounding import (
+    centred,
+    contrast,
+    quotient,
+    resolution,
+    slack,
+    stretched,
+    tie,
+)
 from selfsim_reference.similarity.blocks import prepare_domains, range_block, shrink, squares
-from selfsim_reference.similarity.features import C_ij, choose, errors_of
+from selfsim_reference.similarity.features import C_ij, choose, errors_of, pseudo_fractal
 from selfsim_reference.similarity.fitting import best_fit, err
 from selfsim_reference.similarity.pools import pools, statistics
 from selfsim_spec.arrays import Floats, Ints
@@ -22,7 +29,6 @@ from selfsim_spec.similarity import (
     Matches,
     SimilarityParameters,
     Statistics,
-    thresholds,
 )
 
 
@@ -43,35 +49,27 @@ def coefficients(R: Floats, D: Floats, error: ErrorMeasure) -> tuple[float, floa
     return a, float(np.mean(R, dtype=float) + offset) - a * float(D.min())
 
 
-def _pools(
-    image: GreyImage, parameters: SimilarityParameters, level: Level, ks: Sequence[int]
-) -> Iterator[Ints]:
-    if (bounds := thresholds(image, parameters, 1.0).bounds) is not None:
-        mean, deviation, skewness = (max(bound, 0.0) for bound in bounds)
-        parameters = replace(
-            parameters, bounds=(mean * image.unit, deviation * image.unit, skewness)
-        )
-    return pools(image.pixels - image.low, *level, parameters, ks, image.noise)
+def stored(image: GreyImage) -> Floats:
+    """The pixels in their own type, which tells `rounding` how precise they are."""
+    return image.pixels.astype(image.dtype)
 
 
 def match_ranges(
     image: GreyImage, parameters: SimilarityParameters, level: Level, ks: Sequence[int]
 ) -> list[Match]:
     """The loop of `pseudo_fractal` for these ranges of one level, keeping what each one chose."""
-    pixels, limits = image.pixels - image.low, thresholds(image, parameters, 1.0)
-    AErr, tie = limits.acceptable * image.unit, limits.tie * image.unit
-    domains, found = prepare_domains(pixels, *level, image.noise), []
-    for k, pool in zip(ks, _pools(image, parameters, level, ks), strict=True):
+    pixels, found = stored(image), []
+    domains = prepare_domains(pixels, *level)
+    for k, pool in zip(ks, pools(pixels, *level, parameters, ks), strict=True):
         R = range_block(pixels, level[0], k)
-        errors = errors_of(R, domains[pool], parameters.error)
-        place = choose(errors, AErr, tie)
+        errors, zero = errors_of(R, domains[pool], parameters.error), slack(R)
+        place = choose(errors, parameters.acceptable_error + zero, tie(R))
         row, column, D = NO_DOMAIN, NO_DOMAIN, np.zeros(R.shape)
         if len(pool):
             row, column = divmod(int(pool[place]), len(domains.grid))
             (D,) = np.asarray(domains[pool[[place]]])
-        a, b = coefficients(R, D, parameters.error)
-        E = float(errors[place]) if errors[place] > tie else 0.0
-        found.append(Match(E, row, column, a, b + (1 - a) * image.low))
+        E = float(errors[place]) if errors[place] > zero else 0.0
+        found.append(Match(E, row, column, *coefficients(R, D, parameters.error)))
     return found
 
 
@@ -96,32 +94,27 @@ def tile_features(
     parameters: SimilarityParameters,
     n_jobs: int | None = None,
 ) -> Floats:
-    features = np.empty((len(corners), len(parameters.levels(side))))
-    for row, (top, left) in zip(features, corners, strict=True):
-        found = search(grey_image(pixels[top : top + side, left : left + side]), parameters)
-        row[:] = [matches.feature for matches in found.values()]
-    return features
+    tiles = (pixels[top : top + side, left : left + side] for top, left in corners)
+    rows = [list(pseudo_fractal(stored(grey_image(tile)), parameters).values()) for tile in tiles]
+    return np.reshape(rows, (len(corners), len(parameters.levels(side))))
 
 
 def similarity_test(range_block: GreyImage, domain: GreyImage, error: ErrorMeasure) -> Fit:
-    R = range_block.pixels
-    D = shrink(domain.pixels - domain.low, len(R))
-    D = D if np.ptp(D) > domain.noise else np.zeros_like(D)
-    a, b = coefficients(R, D, error)
-    return Fit(a, b - a * domain.low, float(err(R, D, error)))
+    R, D = range_block.pixels, shrink(domain.pixels, len(range_block.pixels))
+    if contrast(D) <= resolution(stored(domain)):
+        D = np.zeros_like(D)
+    return Fit(*coefficients(R, D, error), float(err(R, D, error)))
 
 
 def block_statistics(image: GreyImage, side: int) -> Statistics:
-    blocks = squares(image.pixels - image.low, side)
-    mean, deviation, skewness = statistics(blocks, image.noise).reshape(3, len(blocks.grid), -1)
-    return Statistics(mean + image.low, deviation, skewness)
+    blocks = squares(stored(image), side)
+    return Statistics(*statistics(blocks).reshape(3, len(blocks.grid), -1))
 
 
 def domain_pool(image: GreyImage, parameters: SimilarityParameters, level: Level, k: int) -> Ints:
-    return next(_pools(image, parameters, level, [k]))
+    return next(pools(stored(image), *level, parameters, [k]))
 
 
 def error_map(image: GreyImage, parameters: SimilarityParameters, level: Level, k: int) -> Floats:
-    pixels = image.pixels - image.low
-    R, domains = range_block(pixels, level[0], k), prepare_domains(pixels, *level, image.noise)
+    R, domains = range_block(image.pixels, level[0], k), prepare_domains(stored(image), *level)
     return errors_of(R, domains, parameters.error).reshape(len(domains.grid), -1)

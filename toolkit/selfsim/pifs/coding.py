@@ -1,7 +1,6 @@
 """Encoding a grey image as a PIFS with division, applying its operator W, and decoding."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,8 @@ from selfsim.backends import Backend, pifs_twin
 from selfsim_spec.arrays import Floats
 from selfsim_spec.checks import flag, real_number, whole_number
 from selfsim_spec.errors import ImageError, ParameterError
-from selfsim_spec.images import grey_image
-from selfsim_spec.pifs import MAX_CONTRAST, PIXEL_TYPES, Partition, Pifs, PifsParameters, Size
+from selfsim_spec.images import GreyImage, grey_image
+from selfsim_spec.pifs import MAX_CONTRAST, Partition, Pifs, PifsParameters, Size
 
 __all__ = ["Partition", "Pifs", "PifsParameters", "apply", "as_pixels", "decode", "encode"]
 
@@ -54,11 +53,9 @@ def encode(
     parameters = PifsParameters(range_size, domain_step, isometries, division, max_contrast)
     twin, grey = pifs_twin(backend), grey_image(image)
     partition = Partition((grey.pixels.shape[0], grey.pixels.shape[1]), parameters)
-    code = twin.encode(
-        replace(grey, pixels=_padded(grey.pixels, partition.canvas)), partition, n_jobs
+    return twin.encode(
+        GreyImage(_padded(grey.pixels, partition.canvas), grey.dtype), partition, n_jobs
     )
-    pixel_type = np.asarray(image).dtype.name
-    return replace(code, pixel_type=pixel_type if pixel_type in PIXEL_TYPES else "float64")
 
 
 def _on_canvas(code: Pifs, pixels: Floats, zoom: int) -> Floats | None:
@@ -95,6 +92,13 @@ def _first_image(code: Pifs, start: ArrayLike | None, zoom: int) -> Floats:
     return np.ascontiguousarray(pixels[np.ix_(rows, columns)])
 
 
+def _usual_span(code: Pifs) -> float:
+    """The image's span, unless a few far pixels make it over 1,000 usual steps in brightness."""
+    steps = np.abs(np.diff(code.brightness))
+    usual = 1000 * float(np.median(steps[steps > 0])) if steps.any() else math.inf
+    return min(code.span, usual) or 1.0
+
+
 def decode(
     code: Pifs,
     *,
@@ -122,11 +126,11 @@ def decode(
     elif code.contractivity >= 1:
         raise ParameterError("A binary code has no single attractor. Give a number of iterations.")
     else:
-        wanted = DEFAULT_TOLERANCE * (code.span or 1.0)
+        span = _usual_span(code)
+        wanted = DEFAULT_TOLERANCE * span
         if tolerance is not None:
             wanted = real_number("tolerance", tolerance, positive=True)
-        resolution = max(math.ulp(abs(code.low) + code.span), 1e-315)  # no finer can be reached
-        image = twin.decode(code, image, max(wanted, resolution))
+        image = twin.decode(code, image, max(wanted, math.ulp(span), 1e-315))  # none is finer
     return image[: zoom * code.shape[0], : zoom * code.shape[1]] if crop else image
 
 

@@ -16,14 +16,15 @@ from numpy.typing import ArrayLike
 from selfsim.backends import Backend, similarity_twin
 from selfsim.files.tables import ShownAsTable, Table
 from selfsim.similarity.units import grey_unit
+from selfsim_reference.rounding import slack, tie
+from selfsim_reference.similarity.blocks import range_block
 from selfsim_runtime.threads import checkpoint, map_threads
 from selfsim_spec.arrays import Bools, Floats, Ints
 from selfsim_spec.checks import real_number, whole_number
 from selfsim_spec.errors import ImageError, ParameterError
-from selfsim_spec.images import GreyImage
+from selfsim_spec.images import FINEST, GreyImage
 from selfsim_spec.similarity import (
-    SKEWNESS_SPAN,
-    SLACK,
+    SKEWNESS_SLACK,
     Bounds,
     ErrorMeasure,
     Level,
@@ -31,7 +32,6 @@ from selfsim_spec.similarity import (
     SimilarityTwin,
     Statistics,
     square_image,
-    thresholds,
 )
 
 _QUANTILES = np.concatenate([np.geomspace(0.002, 0.1, 8)[:-1], np.linspace(0.1, 0.975, 22)])
@@ -92,6 +92,8 @@ def bounds_for(
         raise ParameterError(f"keep is a share, so it must be at most 1, not {keep}.")
     parameters = replace(parameters, variant="pfa", stage=None, bounds=None)
     twin = similarity_twin(backend)
+    if not isinstance(images, Iterable) or isinstance(images, str):
+        raise ParameterError(f"images must be a list of square arrays, not {images!r}.")
     draws = _draw(list(map(square_image, images)), parameters, whole_number("samples", samples, 1))
     by_image = map_threads(lambda draw: list(_gaps(twin, parameters, *draw)), draws, n_jobs)
     any_domains, good_domains = zip(*(gaps for some in by_image for gaps in some), strict=True)
@@ -138,17 +140,22 @@ def _gaps(
 
     measure = grey_unit(image.pixels, parameters.invariant)
     parameters = parameters.in_grey_levels(measure)
-    limits = thresholds(image, parameters, 1.0)
-    slack = SLACK * np.array([image.span, image.span, SKEWNESS_SPAN])
+    pixels, steps = image.pixels.astype(image.dtype), np.abs(np.diff(image.pixels))
+    step = float(np.median(steps[steps > 0])) if steps.any() else image.span or 1.0
+    margin = FINEST * step, FINEST * step, SKEWNESS_SLACK  # a bound of 0 would accept nothing
     for (i, j), k in ranges:
         checkpoint()
         pool = twin.domain_pool(image, parameters, (i, j), k)
-        errors = twin.error_map(image, parameters, (i, j), k).flat[pool] / image.unit
-        good = pool[errors <= max(limits.acceptable, errors.min() + limits.tie)]
+        errors = twin.error_map(image, parameters, (i, j), k).flat[pool]
+        R = range_block(pixels, i, k)
+        good = pool[errors <= max(parameters.acceptable_error + slack(R), errors.min() + tie(R))]
         row, column = np.multiply(divmod(k, 2**i), side >> i)
         own = [values[row, column] for values in statistics(i)]
         some_gaps, good_gaps = (
-            (np.abs(np.column_stack([values.flat[some] for values in statistics(j)]) - own) + slack)
+            (
+                np.abs(np.column_stack([values.flat[some] for values in statistics(j)]) - own)
+                + margin
+            )
             / [measure, measure, 1.0]
             for some in (random.choice(pool, _DOMAINS_COUNTED), good)
         )

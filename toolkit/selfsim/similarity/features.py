@@ -1,5 +1,6 @@
 """C_ij and the matches behind them, for a square whose side is a power of two."""
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from selfsim.backends import Backend, similarity_twin
@@ -11,10 +12,9 @@ from selfsim_spec.similarity import (
     SHIFTING,
     STRIDES,
     ErrorMeasure,
-    Level,
-    Matches,
     SimilarityParameters,
     Variant,
+    square_array,
     square_image,
 )
 
@@ -53,7 +53,19 @@ def similarity_features(
     >>> dict(similarity_features(image))[1, 1]
     0.25
     """
-    return Features(_search(image, SimilarityParameters.among(locals()), backend, n_jobs))
+    return _features(image, SimilarityParameters.among(locals()), backend, n_jobs)
+
+
+def _features(
+    image: ArrayLike, parameters: SimilarityParameters, backend: Backend, n_jobs: int | None
+) -> Features:
+    twin, pixels = similarity_twin(backend), square_array(image)
+    side, unit = len(pixels), grey_unit(pixels, parameters.invariant)
+    levels, corner = parameters.levels(side), np.zeros((1, 2), np.int64)
+    rows = twin.tile_features(
+        pixels, corner, side, parameters.in_grey_levels(unit), thread_count(n_jobs)
+    )
+    return Features(zip(levels, (rows[0] / unit).tolist(), strict=True))
 
 
 def similarity_matches(
@@ -70,16 +82,11 @@ def similarity_matches(
     n_jobs: int | None = None,
 ) -> Search:
     """Each range's E_ijk, winning domain, a and b, by (i, j). See `similarity_features`."""
-    return Search(_search(image, SimilarityParameters.among(locals()), backend, n_jobs))
-
-
-def _search(
-    image: ArrayLike, parameters: SimilarityParameters, backend: Backend, n_jobs: int | None
-) -> dict[Level, Matches]:
+    parameters = SimilarityParameters.among(locals())
     twin, checked = similarity_twin(backend), square_image(image)
     unit = grey_unit(checked.pixels, parameters.invariant)
     found = twin.search(checked, parameters.in_grey_levels(unit), thread_count(n_jobs))
-    return in_units(found, unit)
+    return Search(in_units(found, unit))
 
 
 def similarity_stages(
@@ -98,4 +105,4 @@ def similarity_stages(
     """`similarity_features` at stages 1 to 5, by stage."""
     options = locals() | {"variant": one_of("variant", variant, SHIFTING)}
     searches = {stage: SimilarityParameters.among(options | {"stage": stage}) for stage in STRIDES}
-    return Stages({n: Features(_search(image, searches[n], backend, n_jobs)) for n in searches})
+    return Stages({n: _features(image, searches[n], backend, n_jobs) for n in searches})

@@ -1,6 +1,6 @@
 """The mappings that the similarity functions return. Each shows as a table."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeVar
 
 import numpy as np
@@ -18,7 +18,7 @@ def feature_name(level: Level) -> str:
 
 
 class _Results(ShownAsTable, Mapping[K, V]):
-    def __init__(self, values: Mapping[K, V]) -> None:
+    def __init__(self, values: Mapping[K, V] | Iterable[tuple[K, V]]) -> None:
         self._values = dict(values)
 
     def __getitem__(self, key: K) -> V:
@@ -33,9 +33,6 @@ class _Results(ShownAsTable, Mapping[K, V]):
 
 class Features(_Results[Level, float]):
     """C_ij by (i, j), in the paper's order."""
-
-    def __init__(self, matches: Mapping[Level, Matches]) -> None:
-        super().__init__({level: found.feature for level, found in matches.items()})
 
     def table(self) -> Table:
         """A row for each range level i and a column for each domain level j."""

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from numpy.typing import NDArray
 
 from selfsim.conformance.cases.patterns import PATTERNS, SCALES, grey_step, pattern, rescaled
+from selfsim.testing.awkward import AWKWARD, awkward_image
 from selfsim_spec.similarity import (
     CLASSIFYING,
     ERROR_MEASURES,
@@ -22,6 +23,7 @@ from selfsim_spec.similarity import (
 __all__ = [
     "PATTERNS",
     "SCALES",
+    "awkward_images",
     "images",
     "pattern",
     "rescaled",
@@ -44,6 +46,11 @@ def images(
     return image.astype(image.dtype.newbyteorder()) if draw(st.booleans()) else image
 
 
+def awkward_images(shapes: st.SearchStrategy[tuple[int, int]]) -> st.SearchStrategy[NDArray[Any]]:
+    """Smooth blobs, decays, noisy edges and gradients, hot pixels and wide-range floats."""
+    return st.builds(awkward_image, st.sampled_from(AWKWARD), shapes, st.integers(0, 2**16))
+
+
 def square_images(
     sides: Sequence[int] = (4, 8, 16), scales: Sequence[str] = SCALES
 ) -> st.SearchStrategy[NDArray[Any]]:
@@ -63,6 +70,8 @@ def similarity_parameters(
     min_level = draw(st.integers(1, deepest))
     variant, invariant = draw(st.sampled_from(variants)), draw(st.booleans())
     step = grey_step(image, invariant)
+    if not invariant and draw(st.integers(0, 3)) == 3:  # a far pixel makes that step far too large
+        step = float(np.median(np.abs(np.diff(image.astype(float))))) / 4 or step
     grey_bounds = st.sampled_from([np.inf, 40 * step, 10 * step, 5 * step, 1.25 * step])
     bounds = st.tuples(grey_bounds, grey_bounds, st.sampled_from([np.inf, 2.0, 1.0, 0.25]))
     return SimilarityParameters(
