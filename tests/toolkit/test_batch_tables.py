@@ -9,6 +9,7 @@ from pathlib import Path
 import nrrd
 import numpy as np
 import pandas as pd
+import pyarrow.csv
 import pyarrow.parquet
 import pytest
 from distributed import Client, LocalCluster
@@ -45,7 +46,7 @@ def after_first_row(monkeypatch):
 
 
 def read(path=OUT):
-    return pd.read_csv(path, float_precision="round_trip")
+    return pyarrow.csv.read_csv(path).to_pandas()
 
 
 @pytest.mark.parametrize("options", [{}, {"extended": True}])
@@ -64,9 +65,7 @@ def test_the_record_defines_every_column_and_is_the_same_in_parquet(options):
     assert [column["name"] for column in record["columns"]] == list(read())
     assert all(column["definition"] for column in record["columns"])
     assert record["columns"][-1]["unit"]
-    pd.testing.assert_frame_equal(
-        pd.read_parquet("out.parquet"), read(), check_exact=True, check_dtype=False
-    )
+    assert pd.read_parquet("out.parquet").to_csv() == read().to_csv()
 
 
 def test_parquet_keeps_text_as_typed_and_resumes(monkeypatch):
@@ -157,7 +156,7 @@ def scheduler():
     """Its worker is a thread of this process."""
     loopback = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
     http = {"scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
-    with LocalCluster(n_workers=1, processes=False, **loopback, **http) as cluster:
+    with LocalCluster(n_workers=1, processes=False, protocol="tcp", **loopback, **http) as cluster:
         yield cluster.scheduler_address
 
 

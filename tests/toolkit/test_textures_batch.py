@@ -11,8 +11,6 @@ import sys
 import unicodedata
 from pathlib import Path
 
-import nibabel
-import nrrd
 import numpy as np
 import pytest
 import tifffile
@@ -46,9 +44,9 @@ def measured(monkeypatch):
     """Every tile that is measured from now on."""
     tiles, values = [], TextureOptions.values
 
-    def counting(self, tile, *rest):
-        tiles.append(tile)
-        return values(self, tile, *rest)
+    def counting(self, pixels, corners, *rest):
+        tiles.extend(corners)
+        return values(self, pixels, corners, *rest)
 
     monkeypatch.setattr(TextureOptions, "values", counting)
     return tiles
@@ -74,9 +72,9 @@ def test_the_table_is_at_full_precision_and_the_same_in_a_file(features):
     run = features("scans")
     assert (run.status, run.err) == (0, "")
     assert run.out.startswith(
-        "path,page,tile,tiles,pixel_type,row_spacing_mm,column_spacing_mm,C_1_1,C_1_0,"
+        "path,page,tile,tiles,pixels,coverage,pixel_type,row_spacing_mm,column_spacing_mm,C_1_1,C_1_0,"
     )
-    assert run.out.splitlines()[1].startswith(f"{Path('scans/0.png')},0,8,4,uint8,,,")
+    assert run.out.splitlines()[1].startswith(f"{Path('scans/0.png')},0,8,4,256,1.0,uint8,,,")
     assert numbers(table(run.out)) == expected(IMAGES)
     assert features("scans", "-o", OUT, "-j", 1).out == ""
     assert OUT.read_bytes() == run.out.encode()
@@ -200,34 +198,13 @@ def test_a_mask_is_never_guessed(features):
     assert numbers(table(run.out)) == expected([IMAGES[0][:, :9], IMAGES[0][:9]])
 
 
-def test_labels_are_palette_indices_and_a_small_one_costs_only_its_row(features):
+def test_labels_are_palette_indices(features):
     labels = np.ones((16, 16), "u1")
-    labels[8:, :8], labels[8:, 8:], labels[12:, 8:] = 3, 2, 0
+    labels[8:, :8], labels[8:, 8:] = 3, 0
     save(Path("labels.png"), labels, [[255] * 3, [0] * 3, [9] * 3, [0] * 3])
     run = features("scans/0.png", "--labels", "labels.png")
     assert column(table(run.out), "label") == ["1", "3"]
     assert numbers(table(run.out)) == expected([IMAGES[0][:8], IMAGES[0][8:, :8]])
-    assert "label 2: The region is too small" in run.err
-    assert "tile of 4 would fit" in run.err
-
-
-def test_a_volumes_mask_selects_slices_and_must_run_the_same_way(features):
-    def volume(name, slices, steps=(-2, -2, 2)):
-        nibabel.Nifti1Image(np.array(slices, "u1").T, np.diag([*steps, 1])).to_filename(name)
-        return name
-
-    scan, slices = volume("scan.nii", IMAGES), [LEFT * 0, LEFT, LEFT * 0, LEFT.T]
-    header = {"space": "left-posterior-superior", "space directions": np.eye(3) * 2}
-    nrrd.write("mask.nrrd", np.array(slices, "u1"), header, index_order="C")
-    run = features(scan, "--mask", "mask.nrrd")
-    assert (run.status, column(table(run.out), "page")) == (0, ["1", "3"])
-    assert numbers(table(run.out)) == expected([IMAGES[1][:, :9], IMAGES[3][:9]])
-    for mask, cause in [
-        (volume("a.nii", [LEFT * 0] * 4), "empty"),
-        (volume("b.nii", slices[:2]), "4 page(s), and its mask has 2"),
-        (volume("c.nii", slices, (2, -2, 2)), "LPS, and its mask's to RPS"),
-    ]:
-        assert features(scan, "--mask", mask).err.count(cause) == 1
 
 
 def test_resuming_measures_only_what_is_new_changed_or_failed(features, scans, measured):

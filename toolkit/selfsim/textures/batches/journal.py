@@ -10,8 +10,9 @@ from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from selfsim.files.writing import copy_permissions, real_path
+from selfsim.files.writing import copy_permissions
 from selfsim.textures.batches.rows import Findings, Job, Row
+from selfsim.textures.batches.table_file import journal_path
 from selfsim_spec.errors import FileError, ParameterError
 
 _SCHEMA = """
@@ -68,7 +69,7 @@ class Journal:
 @contextmanager
 def open_journal(table: Path, parameters: Mapping[str, object], resume: bool) -> Iterator[Journal]:
     """The journal beside a table. Only one run can have it open."""
-    path = real_path(table).with_name(f".{real_path(table).name}.journal")
+    path = journal_path(table)
     if resume and table.exists() and table.stat().st_size and not path.exists():
         raise FileError(
             f"Cannot resume {table}: its parameters are unknown without {path.name}. "

@@ -29,7 +29,7 @@ def unchanged(findings: Generator[Findings, None, None]) -> Generator[Findings, 
     with closing(findings):
         for found in findings:
             job = found.job
-            if found.rows and not (changed or job.complete):
+            if (found.rows or found.failures) and not (changed or job.complete):
                 files = files or list(job.case.files())
                 changed = _stamp(job.case, files) != job.stamp
             if not changed:

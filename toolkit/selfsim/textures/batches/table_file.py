@@ -150,7 +150,12 @@ def check_table(path: Path, inputs: Iterable[Path | None]) -> None:
     check_output(path, _TABLE, inputs)
     if not outputs.is_parquet(path):
         check_output(_beside(path, ".json"), _RECORD)
-        check_output(_beside(path, ".partial"), _DRAFT)
+        if not journal_path(path).exists():  # or else the draft is an earlier run's, however cut
+            check_output(_beside(path, ".partial"), _DRAFT)
+
+
+def journal_path(table: Path) -> Path:
+    return real_path(table).with_name(f".{real_path(table).name}.journal")
 
 
 def _beside(path: Path, ending: str) -> Path:
