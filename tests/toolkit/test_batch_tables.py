@@ -161,9 +161,9 @@ def scheduler():
 
 
 def test_dask_spreads_a_large_image_by_region(scheduler, monkeypatch):
-    save(Path("slide.png"), noise(2200, 2200))
-    labels = np.zeros((2200, 2200), "u1")
-    labels[:16, :16], labels[-16:, :16], labels[-16:, -16:] = 1, 2, 3
+    save(Path("slide.png"), noise(16, 8400))
+    labels = np.zeros((16, 8400), "u1")
+    labels[:, :16], labels[:, 4200:4216], labels[:, -16:] = 1, 2, 3
     options = {"labels": save(Path("labels.png"), labels), "tile": 8}
     write_features("slide.png", "local.csv", **options)
     monkeypatch.setattr("selfsim.textures.batches.rows._SPLIT_PIXELS", 0)
