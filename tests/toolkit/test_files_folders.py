@@ -1,8 +1,8 @@
 import pytest
 
-from selfsim import FileError
+from selfsim import FileError, read_image
 from selfsim.files import find_images, labelled_images
-from tests.image_files import noise, save_dicom
+from tests.image_files import noise, save, save_dicom
 
 
 def touch(folder, *names):
@@ -44,9 +44,22 @@ def test_finding_nothing_is_an_error(tmp_path):
         ("half-moon-2.png", "half-moon"),
         ("bat07.png", "bat"),
         ("star.png", "star"),
+        ("oak (12).png", "oak"),
+        ("oak-1 copy 2.png", "oak"),
         ("wool/day 2/cork-1.png", "wool"),
     ],
 )
 def test_labels(tmp_path, name, label):
     touch(tmp_path, name)
     assert labelled_images(tmp_path) == ([tmp_path / name], [label])
+
+
+def test_nothing_that_looks_like_an_image_is_passed_over(tmp_path):
+    touch(tmp_path, "a.czi", "b.mha", "c.qptiff", "d.zarr/0/0", "notes.txt", "e.geojson")
+    save(tmp_path / "f.picture", noise(2, 2), format="PNG")
+    (tmp_path / "bmi.csv").write_text("BMI,age")
+    found = list(find_images(tmp_path))
+    assert [path.name for path in found] == ["a.czi", "b.mha", "c.qptiff", "d.zarr", "f.picture"]
+    for path in found[0], found[3]:
+        with pytest.raises(FileError, match="Export it as"):
+            read_image(path)

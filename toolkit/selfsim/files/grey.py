@@ -4,19 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from selfsim.files.channels import COLOURS, STAINS, checked_channel, find_channel
-from selfsim.files.channels import Channel as Channel
+from selfsim.files.channels import STAINS, Channel
 from selfsim.files.raster import Pixels, Raster
 from selfsim_spec.arrays import Bools
 from selfsim_spec.errors import FileError
 
 _LUMA = (299, 587, 114)  # thousandths, from ITU-R BT.601
 _STRIP = 1 << 16  # pixels converted at a time, to stay in the cache
-
-
-def channel_number(channel: object) -> Channel:
-    checked = checked_channel(channel)
-    return find_channel(checked, COLOURS, True) if isinstance(checked, str) else checked
 
 
 def grey_pixels(raster: Raster, channel: Channel) -> Pixels:
@@ -66,7 +60,7 @@ def stored_labels(raster: Raster, is_whole: bool = True) -> Pixels:
         )
     samples = raster.samples
     is_indexed = raster.palette is not None
-    if samples.shape[2] == 1 or (is_whole and not is_indexed and _is_grey(samples)):
+    if samples.shape[2] == 1 or (is_whole and not is_indexed and _is_grey(samples[..., :3])):
         labels = _rescaled(_native(samples[..., 0]), 8 * samples.itemsize, *raster.rescale)
     elif raster.colour == "rgb" and samples.dtype.kind == "u" and samples.itemsize <= 2:
         labels = _packed(samples[..., :3])

@@ -78,7 +78,7 @@ class ImageFile:
         return stack
 
     def _start(self, stack: Stack, canonical: bool, channel_chosen: bool) -> None:
-        self._in_doubt = stack.as_pages is not None and not channel_chosen
+        self._in_doubt = stack.in_doubt and not channel_chosen
         self.full = self.stored = StoredPages(stack, self._watch)
         if stack.as_pages and self._in_doubt and self.full.sample.samples.itemsize > 1:
             self.take_pages(stack.as_pages)
@@ -181,7 +181,7 @@ class ImageFile:
         channel, index = checked_channel(channel), self._index(index)
         box = self._checked_box(index, box)
         with naming(self.name):
-            if self._in_doubt and (channel is None) == (self.full.stack.as_pages is not None):
+            if self._in_doubt and (channel is None) == self.full.stack.in_doubt:
                 raise ParameterError(_COLOURS_OR_PAGES)
             stored = partial(self._stored_grey, channel)
             read = partial(self._sliced, stored, channel, index)

@@ -48,7 +48,9 @@ class Stack:
     """Whether each of `files` holds just the page of its own number."""
     segments: Sequence[Segment] = ()
     as_pages: "Stack | None" = None
-    """The same pixels, if the file cannot say whether its planes are colours or pages."""
+    """The same pixels, if the file does not say whether an axis holds colours or pages."""
+    in_doubt: bool = False
+    """Whether there is no convention to go by either."""
 
     @classmethod
     def of_pages(cls, loaders: Sequence[Callable[[], Raster]]) -> "Stack":

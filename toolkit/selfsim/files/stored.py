@@ -1,7 +1,7 @@
 """The pages of an open file in their stored order, as grey values or as labels."""
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from selfsim.files.boxes import Box
@@ -35,7 +35,6 @@ class Page:
     """How many pages the file has."""
     valid: Bools | None = None
     """False at padding, no-data, NaN and fully transparent pixels. None if there are none."""
-    axes: None = None
 
 
 class StoredPages:
@@ -76,6 +75,8 @@ class StoredPages:
         else:
             raster = self.raster(page, 0, box)
             channel = channel if _is_plain(raster, channel) else self._found(channel, raster)
+            if raster.colour == "rgb" and channel == len(COLOURS):  # a band, and so not alpha
+                raster = replace(raster, alpha=None)
         pixels = grey_pixels(raster, channel)
         return self._page(page, raster, pixels, valid_pixels(raster, pixels))
 

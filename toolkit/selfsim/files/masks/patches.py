@@ -90,11 +90,12 @@ class Patches:
 
     def read(self, page: int, layer: int, box: Box) -> Pixels:
         """A layer's labels in a box of a page. A mask's are 1 or True. Outside they are 0."""
+        box = Box(*box)
         if self._drawing.read:
             read, grid = partial(self._drawing.read, page, layer), self._image.grid(page)
             return whole_labels(gathered(read, grid.nearest, box) if grid else read(box))
         found = self._layers(page).get(layer)
-        return found.read(Box(*box)) if found else np.zeros(Box(*box).shape, bool)
+        return found.read(box) if found else np.zeros(box.shape, bool)
 
     def _layers_of(self, page: int) -> dict[int, "_Layer"]:
         patches = list(self._drawing.on_page(page))

@@ -6,11 +6,13 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from selfsim.files.boxes import Box
 from selfsim.files.failures import naming
 from selfsim.files.formats import format_of
 from selfsim.files.masks.images import image_drawing
 from selfsim.files.masks.patches import Drawing, Patches
 from selfsim.files.options import ReadOptions
+from selfsim.files.raster import Raster
 from selfsim.files.reading import ImageFile, ImageLike
 
 _UNNAMED_AXES = (".npy", ".tif", ".tiff")
@@ -58,19 +60,19 @@ def _outlines(path: Path, image: ImageFile, as_one: bool) -> Drawing | None:
 def _opened(source: ImageLike, image: ImageFile) -> ImageFile:
     """Where a mask cannot say what its axes are, they follow the image's."""
     pages = image.full.stack.count
-    is_volume = pages > 1
     axes = (image.options.axes or "ZYX").replace("C", "").replace("S", "")
-    if not isinstance(source, str | os.PathLike):
-        fits = is_volume and getattr(source, "ndim", None) == len(axes)
-        return ImageFile(source, ReadOptions(axes=axes) if fits else None)
-    follows = not axes.endswith("YX") and os.fspath(source).lower().endswith(_UNNAMED_AXES)
-    mask = ImageFile(source, ReadOptions(axes=axes) if follows else None, channel_chosen=True)
+    is_path = isinstance(source, str | os.PathLike)
+    if not axes.endswith("YX") and (not is_path or str(source).lower().endswith(_UNNAMED_AXES)):
+        return ImageFile(source, ReadOptions(axes=axes))
+    mask = ImageFile(source, channel_chosen=True)
     stack = mask.full.stack
-    if is_volume and stack.as_pages:
+    counts = pages, pages // image.full.stack.times
+    if pages > 1 and stack.as_pages and stack.as_pages.count in counts:
         mask.take_pages(stack.as_pages)
-    elif is_volume and (stack.count, stack.planes) == (1, pages) and not stack.geometry:
-        load = stack.load  # tifffile calls a stack's pages channels when it writes for ImageJ
-        mask.take_pages(
-            replace(stack, load=lambda at, _, box: load(0, at, box), count=pages, planes=1)
-        )
+    elif pages > 1 and (stack.count, stack.planes) == (1, pages) and not stack.geometry:
+
+        def load(page: int, _: int, box: Box | None) -> Raster:
+            return stack.load(0, page, box)  # tifffile calls pages channels, for ImageJ and OME
+
+        mask.take_pages(replace(stack, load=load, count=pages, planes=1))
     return mask

@@ -75,16 +75,19 @@ def _survey(blocks: Blocks, name: str) -> Survey:
 def _blurred_white(blocks: Blocks, found: Survey) -> int | None:
     """The white of a black and white mask that compression or smoothing has frayed.
 
-    Most of its bright pixels are nearly white, and its dim ones form no flat patches as labels do.
+    Most of its bright pixels are nearly white. The rest take many values, or its dim ones form no
+    flat patches as labels do.
     """
     white = next((white for white in _WHITES if 0.94 * white <= found.high <= white), None)
     if white is None or not 0 <= found.low < 0.06 * white or len(found.values) < 4:
         return None
-    bright = nearly_white = 0
+    counts = np.zeros(white + 1, np.int64)
     for values in blocks():
-        bright += int((values > white / 2).sum())
-        nearly_white += int((values > 0.9 * white).sum())
-    return white if 2 * nearly_white > bright and _flat_share(blocks, white / 2) < 0.5 else None
+        counts += np.bincount(values[values > white / 2].astype(np.int64), minlength=white + 1)
+    if 2 * counts[round(0.9 * white) :].sum() <= counts.sum():
+        return None
+    is_frayed = np.count_nonzero(counts) > _MANY_VALUES or _flat_share(blocks, white / 2) < 0.5
+    return white if is_frayed else None
 
 
 def _flat_share(blocks: Blocks, below: float = np.inf) -> float:

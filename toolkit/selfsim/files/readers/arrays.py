@@ -75,12 +75,14 @@ def array_stack(array: Any, axes: str, **meaning: Any) -> Stack:
     return Stack(load, times * depth, times, planes, shape=shape, by_box=True)
 
 
-def _axes(shape: tuple[int, ...], given: str | None, samples: tuple[int, ...]) -> str:
+def _unnamed_stack(array: Any, axes: str | None, samples: tuple[int, ...]) -> Stack:
     """By default a short last axis holds a pixel's colours, and leading axes count pages."""
-    if given:
-        return fitting_axes(given, shape)
-    last = "YXS" if len(shape) > 2 and shape[-1] in samples else "YX"
-    return last.rjust(len(shape), "Q")
+    if axes:
+        return array_stack(array, fitting_axes(axes, array.shape))
+    pages = array_stack(array, "YX".rjust(len(array.shape), "Q"))
+    if len(array.shape) == 2 or array.shape[-1] not in samples:
+        return pages
+    return replace(array_stack(array, "YXS".rjust(len(array.shape), "Q")), as_pages=pages)
 
 
 @contextmanager
@@ -88,12 +90,12 @@ def open_npy(path: Path, axes: str | None) -> Iterator[Stack]:
     header = np.load(path, mmap_mode="r", allow_pickle=False)  # its pixels are never touched
     if header.ndim < 2 or header.size == 0:
         raise FileError(f"an array of shape {header.shape} is not an image")
-    axes = _axes(header.shape, axes, (1, 3, 4))
-    if not header.flags.c_contiguous or not axes.removesuffix("S").removesuffix("C").endswith("YX"):
-        yield array_stack(np.load(path, allow_pickle=False), axes)
+    if not header.flags.c_contiguous or not (axes or "YX").rstrip("SC").endswith("YX"):
+        yield _unnamed_stack(np.load(path, allow_pickle=False), axes, (1, 3, 4))
         return
     with path.open("rb") as file:
-        yield array_stack(ArrayOnDisk(file, header.offset, header.dtype, header.shape), axes)
+        array = ArrayOnDisk(file, header.offset, header.dtype, header.shape)
+        yield _unnamed_stack(array, axes, (1, 3, 4))
 
 
 def stack_in_memory(source: Any, axes: str | None) -> Stack:
@@ -116,4 +118,4 @@ def stack_in_memory(source: Any, axes: str | None) -> Stack:
         raster = Raster(array[..., None])
         return Stack(lambda *_: raster, shape=(len(array), array.shape[1]))
     with naming("the array"):
-        return replace(array_stack(array, _axes(array.shape, axes, (1, 2, 3, 4))), by_box=False)
+        return replace(_unnamed_stack(array, axes, (1, 2, 3, 4)), by_box=False)

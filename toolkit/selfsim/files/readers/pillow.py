@@ -56,7 +56,7 @@ def _frames(image: Any) -> list[int]:
 
 
 def _palette(image: Image.Image) -> Any:
-    return np.array(image.getpalette(), np.uint8).reshape(-1, 3)
+    return np.array(image.getpalette() or np.arange(256).repeat(3), np.uint8).reshape(-1, 3)
 
 
 def pillow_raster(image: Image.Image, frame: int, **meaning: Any) -> Raster:

@@ -119,7 +119,7 @@ def _by_series(tiff: Any, axes: str | None) -> Stack | None:
     )
     if not axes and _may_be_pages(series):
         pages = _block(series, series.axes.replace("S", "Q"), blocks[0].spacing)
-        return replace(stack, as_pages=pages and _stack([pages], [], as_times=True))
+        return replace(stack, in_doubt=True, as_pages=pages and _stack([pages], [], as_times=True))
     return stack
 
 

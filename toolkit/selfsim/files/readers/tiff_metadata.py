@@ -39,7 +39,8 @@ def tiff_raster(page: Any, samples: Pixels, spacing: Spacing | None, are: str | 
 
     has_alpha = count > colours and extra != EXTRASAMPLE.UNSPECIFIED
     alpha = opacity(samples[..., colours], bits and 2**bits - 1) if has_alpha else None
-    if colour != "cmyk" and count > colours + has_alpha:
+    # What follows RGB stays a channel, because programs call any fourth band alpha.
+    if colour == "rgb" or (colour == "grey" and count > 1 + has_alpha):
         colour, colours = "channels" if colour == "grey" else colour, count
     samples = samples[..., :colours]
     is_display = tiff.is_imagej or tiff.is_ome or tiff.is_lsm  # their colour tables are not data
