@@ -78,7 +78,9 @@ def test_a_box_is_a_crop(tmp_path, layout):
 def test_a_slide_of_ten_billion_pixels_is_read_only_where_the_region_is(tmp_path):
     side, tile = 25 * 4096, np.zeros((4096, 4096), "u1")
     tile[:130, :203] = FULL[..., 0]
-    tiles = (imagecodecs.zlib_encode(tile) if number == 7 * 25 + 20 else b'' for number in range(25 * 25))
+    tiles = (
+        imagecodecs.zlib_encode(tile) if number == 7 * 25 + 20 else b"" for number in range(25 * 25)
+    )
     layout = {"shape": (side, side), "dtype": "u1", "tile": tile.shape, "compression": "zlib"}
     tifffile.imwrite(tmp_path / "a.tif", tiles, **layout)
     coarse = np.zeros((1600, 1600), "u1")
