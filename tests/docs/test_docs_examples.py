@@ -1,4 +1,4 @@
-"""Every lesson, every Python block of the manual and the figures' script run in an empty folder."""
+"""Every Python block of the manual and the figures' script run in an empty folder."""
 
 import re
 import runpy
@@ -10,7 +10,6 @@ import pytest
 from PIL import Image
 
 ROOT = Path(__file__).parents[2]
-LESSONS = sorted((ROOT / "lessons").glob("*.py"))
 BLOCK = re.compile(r"^( *)```python\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
 PAGES = {
     str(page.relative_to(ROOT)): page.read_text(encoding="utf-8")
@@ -33,26 +32,10 @@ def test_the_examples_of_a_page_run(page):
         exec(compile(lines_before + textwrap.dedent(block[2]), ROOT / page, "exec"), namespace)
 
 
-@pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: lesson.stem)
-def test_a_lesson_runs_and_draws(lesson, capsys):
-    runpy.run_path(str(lesson), run_name="__main__")
-    assert "def " in capsys.readouterr().out
-    with Image.open(f"lesson-{lesson.name[0]}.png") as picture:
-        assert picture.width >= 800
-
-
-def test_every_lesson_is_whole_and_listed():
-    assert len(LESSONS) >= 6
-    for lesson in LESSONS:
-        sections = re.findall(r"^# ###? (.*)", lesson.read_text(encoding="utf-8"), re.MULTILINE)
-        assert sections == ["The equations", "By hand", "A picture", "Exercise", "Answer"]
-        assert f"(../lessons/{lesson.name})" in PAGES[str(Path("docs/lessons.md"))]
-
-
 def test_one_command_redraws_the_figures(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["redraw.py", str(tmp_path)])
     runpy.run_path(str(ROOT / "docs/figures/redraw.py"), run_name="__main__")
-    shown = set(re.findall(r"\(figures/(.*?)\)", PAGES[str(Path("docs/lessons.md"))]))
+    shown = set(re.findall(r"\(figures/(.*?)\)", PAGES[str(Path("docs/pictures.md"))]))
     assert {path.name for path in tmp_path.iterdir()} == shown | {"demo.png"}
     for path in tmp_path.iterdir():
         with Image.open(path) as fresh, Image.open(ROOT / "docs/figures" / path.name) as kept:

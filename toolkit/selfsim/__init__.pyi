@@ -1,5 +1,6 @@
 from . import classical as classical
 from . import conformance as conformance
+from . import course as course
 from . import experiments as experiments
 from . import files as files
 from . import ifs as ifs

@@ -7,4 +7,5 @@ from .iteration import pifs_animation as pifs_animation
 from .iteration import pifs_figure as pifs_figure
 from .samples import sample_image as sample_image
 from .shape import shape_figure as shape_figure
+from .strip import image_strip as image_strip
 from .texture import texture_figure as texture_figure

@@ -1,0 +1,2 @@
+from .grading import Grade as Grade
+from .grading import grade as grade
