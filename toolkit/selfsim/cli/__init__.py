@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from selfsim.cli import conformance, demo, explain, features, ifs, map, pifs, reproduce, shapes
+from selfsim.cli import conformance, demo, explain, features, ifs, lab, map, pifs, reproduce, shapes
 from selfsim.terminal import say, show
 from selfsim.version import VERSION
 from selfsim_spec.errors import SelfsimError
@@ -22,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _commands in demo, features, map, shapes, pifs, ifs, explain, reproduce, conformance:
+for _commands in demo, features, map, shapes, pifs, ifs, explain, lab, reproduce, conformance:
     app.add_typer(_commands.app)
 
 
