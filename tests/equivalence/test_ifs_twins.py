@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from selfsim import ifs
 from selfsim.backends import BACKENDS, ifs_twin
+from selfsim_optimized.ifs import metric
 from tests.pifs_cases import point_sets, systems
 
 
@@ -31,6 +32,16 @@ def test_hausdorff(first, second, scale, offset):
 def test_hausdorff_of_sets_that_nearly_coincide():
     orbits = (ifs.chaos_game("fern", 2500, seed=seed) for seed in (0, 1))
     np.testing.assert_allclose(*both(ifs.hausdorff, *orbits), rtol=1e-12)
+
+
+@pytest.mark.parametrize("far", [[1e9], [1e90, 1e50, -1e20, 1e9]])
+def test_far_points_leave_the_others_in_compact_leaves(far):
+    random = np.random.default_rng(0)
+    outliers, repeats = np.outer(far, (1, 1)), np.full((200, 2), 0.5)
+    sets = [np.vstack([random.random((1000, 2)), outliers, repeats]) for _ in range(2)]
+    np.testing.assert_allclose(*both(ifs.hausdorff, *sets), rtol=1e-12)
+    steps = np.hypot(*np.diff(metric._z_ordered(sets[0]), axis=0).T)
+    assert np.median(steps) < 0.05  # 0.5 in no order, and then the search is quadratic
 
 
 @given(systems, point_sets(), st.integers(0, 2))

@@ -76,6 +76,19 @@ def test_box_counting_gives_the_similarity_dimension(name, dimension, ratio, pow
         assert ifs.box_dimension(points, sides) == pytest.approx(dimension, abs=0.06)
 
 
+@pytest.mark.parametrize("turn", [np.eye(2), [[0, 1], [-1, 0]], -np.eye(2)])
+def test_an_edge_on_a_grid_line_adds_no_boxes(turn):
+    halves, thirds = 2.0 ** -np.arange(2, 7), 3.0 ** -np.arange(1, 5)
+    for points, sides, dimension in [
+        (np.mgrid[0:1:257j, 0:1:257j].reshape(2, -1).T, halves, 2),
+        (np.linspace((0, 0), (1, 0), 1001), halves, 1),
+        (np.linspace((0, 0), (1, 1), 1001), halves, 1),
+        (np.array([(0, 0), (1, 1)]), halves, 0),
+        (ifs.attractor("sierpinski-carpet", 0.003), thirds, log(8) / log(3)),
+    ]:
+        assert ifs.box_dimension(points @ turn + 0.1, sides) == pytest.approx(dimension, abs=1e-6)
+
+
 def test_the_dragon_fills_an_area_of_a_half():
     """Its dimension is 2, but its rough edge inflates counts, so the limit is extrapolated."""
     points, edge = ifs.chaos_game("dragon", 400_000), 2 - 1.5236

@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -42,6 +43,82 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, text, message):
     (tmp_path / "bad.json").write_text(text)
     with pytest.raises(selfsim.SelfsimError, match=rf"bad\.json.*{message}"):
         ifs.load(tmp_path / "bad.json")
+
+
+FRACTINT = """\
+; Żółw's systems {not this one}
+comment { nor this: it has no numbers }
+Corner { ; three halves
+  .5 0 0 .5 0 0 .25
+  .5 0 0 .5 1 0 .25 ; right
+  .5 0 0 .5 0 1 .5
+  .9 0 0 .9 5 5 0
+  }
+no weights
+{ 0.1, 0.2, 0.3, 0.4, 5, 6
+  0.5,0,0,0.5,0,-1e0 }
+wrapped { .1 .2 .3 .4
+  5 6 1 }
+solid(3D) { .5 0 0 0 .5 0 0 0 .5 0 0 1 1 }
+\x1a"""
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp852"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_systems_are_read_from_a_fractint_file(tmp_path, encoding, newline):
+    path = tmp_path / "MINE.IFS"
+    path.write_text(FRACTINT, encoding, newline=newline)
+    corner = ifs.load(path, "corner")
+    assert (corner.name, [w.weight for w in corner.maps]) == ("Corner", [0.25, 0.25, 0.5])
+    images = ifs.hutchinson(ifs.load(path, "No Weights"), [(10, 100)])
+    assert images.tolist() == [[26, 49], [5, 49]]
+    assert ifs.load(path, "wrapped").coefficients.tolist() == [[0.1, 0.2, 0.3, 0.4, 5, 6]]
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "message"),
+    [
+        (FRACTINT, None, "4 systems. Give --name.*Corner, no weights, wrapped"),
+        (FRACTINT, "fern", "0 systems named 'fern'"),
+        (FRACTINT, "solid", "in space"),
+        ("", None, "no system"),
+        ("cut { .5 0 0 .5 0 0 1", None, "braces"),
+        ("a { .5 0 0 .5 0 0 1\n.5 0 0 .5 1 0 }", None, r"lines of \[6, 7\]"),
+        ("a { 0,5 0 0 0 0 1 }", None, "decimal commas"),
+        ("a { .5 0 0 half 0 0 1 }", None, "half"),
+        ("a { .5 0 0 .5 0 0 -1 }", None, "weight"),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_a_fractint_file_that_cannot_say_is_refused(tmp_path, text, name, message):
+    (tmp_path / "bad.ifs").write_text(text, "utf-8")
+    with pytest.raises(selfsim.ParameterError, match=rf"bad\.ifs.*{message}"):
+        ifs.load(tmp_path / "bad.ifs", name)
+
+
+def test_the_command_draws_a_fractint_system_as_it_does_json(cli, tmp_path):
+    (tmp_path / "a.ifs").write_text(FRACTINT, "utf-8")
+    (tmp_path / "a.json").write_text(json.dumps(CORNER))
+    options = "--size", 32, "--method", "iteration", "--tolerance", 0.05, "-o"
+    cli("ifs", tmp_path / "a.ifs", "--name", "corner", *options, tmp_path / "1.png")
+    cli("ifs", tmp_path / "a.json", *options, tmp_path / "2.png")
+    assert (tmp_path / "1.png").read_bytes() == (tmp_path / "2.png").read_bytes()
+
+
+def test_a_large_set_is_drawn_and_counted_without_a_copy():
+    points = ifs.chaos_game("fern", 2**20)
+    tracemalloc.start()
+    ifs.rasterise(points, 100)
+    ifs.box_dimension(points, [1, 2])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < points.nbytes / 3
+
+
+@pytest.mark.parametrize("sides", [0.5, [0.5], [0.5, 0.5], [1, 0], "12", [1, 1e-300]])
+def test_box_counting_refuses_sides_that_give_no_slope(sides):
+    with pytest.raises(selfsim.ParameterError, match="side"):
+        ifs.box_dimension([(0, 0), (1, 1)], sides)
 
 
 def test_the_chaos_game_is_seeded_and_weighted(backend):
@@ -90,6 +167,7 @@ def test_the_command_draws_with_y_upwards(cli, tmp_path, options):
         ("fern --method iteration --points 5", "count of points"),
         ("fern --tolerance 1 --points 5", "count of points"),
         ("fern --size 0", "size"),
+        ("fern --name stem", ".ifs file"),
     ],
 )
 def test_the_command_ignores_no_option(cli, tmp_path, arguments, message):

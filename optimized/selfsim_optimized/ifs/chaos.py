@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from selfsim_optimized.compiler import bare_kernel
 from selfsim_optimized.ifs.iteration import first_fixed_point, move
+from selfsim_runtime.progress import track
 from selfsim_runtime.threads import checkpoint
 from selfsim_spec.arrays import Floats
 from selfsim_spec.ifs import SLOTS, SPLITMIX, Ifs
@@ -79,7 +80,7 @@ def chaos_game(ifs: Ifs, count: int, seed: int) -> Floats:
     slots = np.repeat(np.arange(len(maps), dtype=np.uint16), np.diff(ends, prepend=0) + 1)
     x, y = first_fixed_point(maps)
     orbit, chosen = np.empty((count, 2)), np.empty(_BLOCK, np.uint16)
-    for first in range(0, count, _BLOCK):
+    for first in track(range(0, count, _BLOCK), "Chaos game"):
         checkpoint()
         state = np.uint64((seed + first // 4 * SPLITMIX[0]) % 2**64)
         block = orbit[first : first + _BLOCK]

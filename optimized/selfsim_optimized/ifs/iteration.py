@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from selfsim_optimized.compiler import bare_kernel, inlined
 from selfsim_optimized.simd import count_bits, lowest_bit
+from selfsim_runtime.progress import task
 from selfsim_runtime.threads import checkpoint
-from selfsim_spec.arrays import Floats
+from selfsim_spec.arrays import Floats, Ints
 from selfsim_spec.ifs import Ifs, check_count, check_reach
 
 _CALL_POINTS = 1 << 22
@@ -82,13 +83,25 @@ def _marked(
                 i += 1
 
 
-def _merged_by_sorting(images: Floats, cell: float, left: float, bottom: float) -> Floats:
-    """For sets too sparse for a bitmap. `FINEST_CELL` keeps columns and rows below 2³¹."""
-    keys = (np.rint(images[:, 0] / cell) - left).astype(np.int64) << 32
-    keys |= (np.rint(images[:, 1] / cell) - bottom).astype(np.int64)
-    keys.sort()
-    keys = keys[np.diff(keys, prepend=-1) != 0]
-    return np.column_stack([(left + (keys >> 32)) * cell, (bottom + (keys & 0xFFFFFFFF)) * cell])
+@bare_kernel
+def _keys(
+    maps: Floats, points: Floats, cell: float, left: float, bottom: float, keys: Ints
+) -> None:
+    """Column and row of the grid point nearest each image. `FINEST_CELL` keeps both below 2³¹."""
+    for i in range(len(points)):
+        for which in range(len(maps)):
+            x, y = move(maps, which, points[i, 0], points[i, 1])
+            keys[i, which] = int(np.rint(x / cell) - left) << 32 | int(np.rint(y / cell) - bottom)
+
+
+@bare_kernel
+def _distinct(keys: Ints, cell: float, left: float, bottom: float, points: Floats) -> None:
+    i = 0
+    for n in range(len(keys)):
+        if n == 0 or keys[n] != keys[n - 1]:
+            points[i, 0] = (left + (keys[n] >> 32)) * cell
+            points[i, 1] = (bottom + (keys[n] & 0xFFFFFFFF)) * cell
+            i += 1
 
 
 def _cells(ifs: Ifs, start: Floats, tolerance: float) -> list[float]:
@@ -105,20 +118,29 @@ def attractor(ifs: Ifs, tolerance: float) -> Floats:
     check_reach(ifs, tolerance)
     maps = ifs.coefficients
     points, piece = np.array([first_fixed_point(maps)]), _CALL_POINTS // len(maps)
-    for cell in _cells(ifs, points, tolerance):
-        check_count(len(points) * len(maps), "Raise the tolerance.")
-        # Rounded or not, each coordinate of an image is monotonic in x and y, so corners bound it.
-        xs, ys = points[[0, -1], 0], (points[:, 1].min(), points[:, 1].max())
-        box = np.rint(hutchinson(ifs, np.array([(x, y) for x in xs for y in ys])) / cell)
-        left, bottom = box.min(axis=0)
-        shape = int(box[:, 0].max() - left) + 1, int(box[:, 1].max() - bottom) // 64 + 1
-        if shape[0] * shape[1] > min(8 * len(points) * len(maps), 1 << 27):
-            points = _merged_by_sorting(hutchinson(ifs, points), cell, left, bottom)
-            continue
-        bits, count = np.zeros(shape, np.int64), 0
-        for first in range(0, len(points), piece):
-            checkpoint()
-            count += _mark(maps, points[first : first + piece], cell, left, bottom, bits)
-        points = np.empty((count, 2))
-        _marked(bits, cell, left, bottom, points)
+    cells = _cells(ifs, points, tolerance)
+    with task("Iterating", sum((cells[-1] / cell) ** 2 for cell in cells)) as work:
+        for cell in cells:
+            check_count(len(points) * len(maps), "Raise the tolerance.")
+            # Rounded or not, each coordinate of an image is monotonic in x and y: corners bound it.
+            xs, ys = points[[0, -1], 0], (points[:, 1].min(), points[:, 1].max())
+            box = np.rint(hutchinson(ifs, np.array([(x, y) for x in xs for y in ys])) / cell)
+            (left, bottom), (columns, rows) = box.min(axis=0), np.ptp(box, axis=0).astype(int) + 1
+            shape, grid, count = (int(columns), int(rows + 63) // 64), (cell, left, bottom), 0
+            dense = math.prod(shape) <= min(8 * len(points) * len(maps), 1 << 25)
+            found = np.zeros(shape if dense else (len(points), len(maps)), np.int64)
+            for first in range(0, len(points), piece):
+                checkpoint()
+                if dense:
+                    count += _mark(maps, points[first : first + piece], *grid, found)
+                else:  # too sparse for a bitmap, so the points are merged by sorting
+                    _keys(maps, points[first : first + piece], *grid, found[first:])
+            del points
+            if not dense:
+                found = found.ravel()
+                found.sort()
+                count = 1 + int(np.count_nonzero(found[1:] != found[:-1]))
+            points = np.empty((count, 2))
+            (_marked if dense else _distinct)(found, *grid, points)
+            work.advance((cells[-1] / cell) ** 2)
     return points

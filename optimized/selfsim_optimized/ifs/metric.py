@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from selfsim_optimized.compiler import bare_kernel, inlined
+from selfsim_runtime.progress import task
 from selfsim_runtime.threads import checkpoint
 from selfsim_spec.arrays import Floats, Ints
 
@@ -35,9 +36,10 @@ def _z_keys(points: Floats, index_bits: int, keys: Ints) -> None:
     for i in range(len(points)):
         left, right = min(left, points[i, 0]), max(right, points[i, 0])
         bottom, top = min(bottom, points[i, 1]), max(top, points[i, 1])
-    scale = ((1 << (63 - index_bits) // 2) - 1) / max(right - left, top - bottom, 1e-290)
+    last, extent = (1 << (63 - index_bits) // 2) - 1, max(right - left, top - bottom, 5e-324)
     for i in range(len(points)):
-        column, row = int((points[i, 0] - left) * scale), int((points[i, 1] - bottom) * scale)
+        column = int((points[i, 0] - left) / extent * last)
+        row = int((points[i, 1] - bottom) / extent * last)
         keys[i] = (_spread(column) << 1 | _spread(row)) << index_bits | i
 
 
@@ -93,11 +95,41 @@ def _furthest(
     return first, most
 
 
-def _tree(points: Floats) -> tuple[Floats, Floats]:
+@bare_kernel
+def _crowd(keys: Ints, index_bits: int, start: int) -> tuple[int, int]:
+    """The next run of sorted keys, longer than a few leaves, that share one place on the curve."""
+    for end in range(start + 1, len(keys) + 1):
+        if end == len(keys) or keys[end] >> index_bits != keys[start] >> index_bits:
+            if end - start > 4 * _LEAF:
+                return start, end
+            start = end
+    return start, start
+
+
+@bare_kernel
+def _in_order(points: Floats, keys: Ints, index_bits: int, ordered: Floats) -> None:
+    for i in range(len(keys)):
+        index = np.uint64(keys[i] & ((1 << index_bits) - 1))
+        ordered[i, 0], ordered[i, 1] = points[index, 0], points[index, 1]
+
+
+def _z_ordered(points: Floats) -> Floats:
+    """A copy. A crowd that far points squeeze into one place gets a curve of its own."""
     keys, index_bits = np.empty(len(points), np.int64), len(points).bit_length()
     _z_keys(points, index_bits, keys)
     keys.sort()
-    points = points.take(keys & ((1 << index_bits) - 1), axis=0)
+    ordered, end = np.empty_like(points), 0
+    _in_order(points, keys, index_bits, ordered)
+    while end < len(points):
+        start, end = _crowd(keys, index_bits, end)
+        if 0 < end - start < len(points):  # all of them crowd only if they are one point
+            ordered[start:end] = _z_ordered(ordered[start:end])
+    return ordered
+
+
+def _tree(points: Floats, shift: int) -> tuple[Floats, Floats]:
+    points = _z_ordered(points)
+    np.ldexp(points, shift, out=points)
     boxes = np.full((2 << ((len(points) - 1) // _LEAF).bit_length(), 4), np.inf)
     _enclose(points, boxes)
     return points, boxes
@@ -106,12 +138,15 @@ def _tree(points: Floats) -> tuple[Floats, Floats]:
 def hausdorff(first: Floats, second: Floats) -> float:
     largest = max(first.max(), -first.min(), second.max(), -second.min())
     shift = 500 - math.frexp(largest)[1]  # exact, and keeps the squares of tiny distances
-    trees = _tree(np.ldexp(first, shift)), _tree(np.ldexp(second, shift))
-    stack, most = np.empty(64, np.int64), 0.0
-    for step in 1021, 31, 1:  # samples raise the maximum early
-        for (queries, _), (points, boxes) in trees, trees[::-1]:
-            done = 0
-            while done < len(queries):
-                checkpoint()
-                done, most = _furthest(queries, done, step, points, boxes, stack, most)
+    with task("Hausdorff distance", 2 * (len(first) + len(second))) as work:
+        trees = _tree(first, shift), _tree(second, shift)
+        work.advance(len(first) + len(second))
+        stack, most = np.empty(64, np.int64), 0.0
+        for step in 1021, 31, 1:  # samples raise the maximum early
+            for (queries, _), (points, boxes) in trees, trees[::-1]:
+                done = 0
+                while (before := done) < len(queries):
+                    checkpoint()
+                    done, most = _furthest(queries, done, step, points, boxes, stack, most)
+                    work.advance((done - before) // step)
     return math.ldexp(math.sqrt(most), -shift)

@@ -8,7 +8,8 @@ import typer
 import selfsim
 from selfsim.cli.options import BackendOption
 from selfsim.files.image_writing import write_image
-from selfsim.files.writing import check_not_input
+from selfsim.files.outputs import IMAGE
+from selfsim.files.writing import check_output
 from selfsim.terminal import show
 from selfsim_spec.ifs import Method
 
@@ -20,13 +21,15 @@ def ifs(
     system: Annotated[
         str,
         typer.Argument(
-            help="A JSON file, or sierpinski-triangle, sierpinski-carpet, koch-curve, fern, dragon."
+            help="A JSON or Fractint .ifs file, or one of sierpinski-triangle, sierpinski-carpet, "
+            "koch-curve, fern and dragon."
         ),
     ],
     output: Annotated[
         Path,
         typer.Option("--output", "-o", help="A .png, .tif, .pgm, .bmp or .npy file to write."),
     ],
+    name: Annotated[str | None, typer.Option(help="Which system of a .ifs file to draw.")] = None,
     size: Annotated[int, typer.Option(help="Pixels on the picture's long side.")] = 800,
     method: Annotated[
         Method, typer.Option(help="The chaos game, or iteration of the Hutchinson operator.")
@@ -45,8 +48,8 @@ def ifs(
     backend: BackendOption = "optimized",
 ) -> None:
     """Draw the attractor of an iterated function system, and list its maps."""
-    check_not_input(output, system)
-    loaded = selfsim.ifs.load(system)
+    check_output(output, IMAGE, [system])
+    loaded = selfsim.ifs.load(system, name)
     picture = selfsim.ifs.draw(
         loaded, size, method=method, count=points, tolerance=tolerance, seed=seed, backend=backend
     )

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from selfsim.backends import Backend, ifs_twin
 from selfsim.ifs.systems import IfsLike, load
+from selfsim_runtime.progress import track
 from selfsim_spec.arrays import Floats
 from selfsim_spec.checks import one_of, real_number, whole_number
 from selfsim_spec.errors import ParameterError
@@ -34,12 +35,12 @@ def hutchinson(
     >>> hutchinson("dragon", [(1, 0)]).tolist()
     [[0.5, 0.5], [0.5, 0.5]]
     """
-    ifs, twin, result = load(ifs), ifs_twin(backend), point_set(points).copy()
+    ifs, twin, result = load(ifs), ifs_twin(backend), point_set(points)
     times = whole_number("times", times, 0, MAX_STEPS)
     check_count(len(result) * len(ifs.maps) ** min(times, 64), "Use attractor(ifs, tolerance).")
-    for _ in range(times):
+    for _ in track(range(times), "Iterating"):
         result = twin.hutchinson(ifs, result)
-    return result
+    return result if times else result.copy()
 
 
 def chaos_game(
