@@ -117,7 +117,7 @@ def test_timing_runs_on_either_twin_and_never_replaces_results_unasked(cli, fold
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ([], "smaller than a tile of 64"),
+        ([], "smaller than the 64 px"),
         (["--tile", 24], "tile must be one of"),
         (["--tile", 8, "--features", 26], "from 1 to 25"),
         (["--tile", 8, "--keep", 2], "keep is a share"),

@@ -96,6 +96,18 @@ def extended(
     corners: Annotated[
         bool, typer.Option("--corners", help="Validate each image's four corners, not its centre.")
     ] = False,
+    turned: Annotated[
+        bool, typer.Option("--turned", help="Test on centres that are turned by random angles.")
+    ] = False,
+    by_patient: Annotated[
+        bool,
+        typer.Option(
+            "--by-patient", help="Whole images, leaving one patient out. Name them PATIENT_*.png."
+        ),
+    ] = False,
+    crop: Annotated[
+        int | None, typer.Option(help="Side of the square that is cut.", show_default="one tile")
+    ] = None,
     seed: Seed = 0,
     channel: ChannelOption = None,
     backend: BackendOption = "optimized",
@@ -103,7 +115,7 @@ def extended(
 ) -> None:
     """Compare our extended texture features with baselines.
 
-    Classifies one tile of each image, also by LBP and co-occurrence, and shows what each group of
+    Classifies each image, also by LBP and co-occurrence, and shows what each group of
     the features adds. This experiment is in neither paper.
     """
     _publish("extended", **locals())
@@ -133,6 +145,6 @@ def _publish(kind: str, folder: Path | None, output: Path | None, **options: Any
         report.write(results)
     for table in report.tables.values():
         show(table)
-        print()
-    print(report.wrapped_notes)
+        show("")
+    show(report.wrapped_notes)
     say(f"Wrote the report to {results}.")

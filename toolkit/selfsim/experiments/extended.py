@@ -1,56 +1,44 @@
 """How well the extended texture features classify, and what each group of them adds."""
 
-import re
-from collections import Counter
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from skimage.feature import local_binary_pattern
-from sklearn.model_selection import StratifiedKFold, cross_val_score
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
 
 from selfsim.backends import Backend
-from selfsim.classical import ClassicalFeatures
+from selfsim.experiments import baselines, protocols
 from selfsim.experiments.report import Report, TwoPlaces
-from selfsim.experiments.tiles import labelled_classes, read_tiles
+from selfsim.experiments.tiles import SIDES, labelled_classes, read_parts
 from selfsim.files import Channel
 from selfsim.files.raster import Pixels
 from selfsim.files.tables import Table
 from selfsim.files.writing import StrPath
-from selfsim.terminal import progress
 from selfsim.textures import SimilarityFeatures
+from selfsim.textures.extended import tile_columns
+from selfsim_runtime.progress import track
 from selfsim_runtime.threads import stream_threads
 from selfsim_spec.arrays import Floats
-from selfsim_spec.checks import flag, whole_number
-from selfsim_spec.extended import ROOT, columns
+from selfsim_spec.checks import flag, one_of, whole_number
+from selfsim_spec.errors import ParameterError
+from selfsim_spec.extended import ROOT, FeatureSet
 from selfsim_spec.similarity import SimilarityParameters
 
-GROUPS = "contrast", "brightness", "error", "sign", "direction", "neighbourhood"
-FOLDS = 9
-SHUFFLES = 5
+SCALES = (1, 2, 4)
 
-CENTRE, CORNERS = [(1, 1)], [(0, 0), (0, 2), (2, 0), (2, 2)]
-"""Where a tile lies, in halves of the room that the image leaves down and across."""
+OURS = {
+    "extended": FeatureSet(True),
+    "rotation-invariant": FeatureSet(True, True),
+    "extended, scales": FeatureSet(True, False, SCALES),
+    "rotation-invariant, scales": FeatureSet(True, True, SCALES),
+}
+CLASSICAL = "LBP + co-occurrence"
 
-CLASSICAL = ("LBP", "co-occurrence")
-COMPARED: dict[str, tuple[str, ...]] = {
-    "C_ij": ("C_ij",),
-    "LBP": ("LBP",),
-    "co-occurrence": ("co-occurrence",),
-    "LBP + co-occurrence": CLASSICAL,
-    "extended": GROUPS,
-    "extended, invariant": ("invariant",),
-    "extended + LBP + co-occurrence": GROUPS + CLASSICAL,
-}
-ABLATED: dict[str, tuple[str, ...]] = {
-    "all groups": GROUPS,
-    **{f"without {out}": tuple(group for group in GROUPS if group != out) for out in GROUPS},
-    **{f"only {group}": (group,) for group in GROUPS},
-}
+# Each protocol's rows, as blocks of columns joined by " + ".
+_UPRIGHT = "C_ij", "LBP", "co-occurrence", CLASSICAL, "extended", "extended, invariant"
+_UPRIGHT_ROWS = *_UPRIGHT, f"extended + {CLASSICAL}", *list(OURS)[1:]
+_TURNED_ROWS = CLASSICAL, f"{CLASSICAL}, averaged", "extended", *list(OURS)[1::2]
+_PATIENT_ROWS = CLASSICAL, "LBP, scales + co-occurrence, scales", *OURS
 
 
 def reproduce_extended(
@@ -58,95 +46,100 @@ def reproduce_extended(
     *,
     tile: int = 64,
     corners: bool = False,
+    turned: bool = False,
+    by_patient: bool = False,
+    crop: int | None = None,
     seed: int = 0,
     channel: Channel = None,
     backend: Backend = "optimized",
     n_jobs: int | None = None,
 ) -> Report:
-    """Classify one tile of each image by the extended features and by baselines, and ablate.
+    """Classify images by the extended features and by baselines, and leave out each group in turn.
+
+    By default the centre of each image is classified.
 
     Args:
-        corners: Validate the tiles of each corner in turn and average, in place of the centre's.
-        seed: Of the first shuffle of the folds. The others take the next seeds.
+        corners: Validate the squares of each corner in turn and average, in place of the centre's.
+        turned: Train on centres turned by 5°, and test on centres turned by random angles.
+        by_patient: Classify whole images, leaving one patient out at a time. A file's patient is
+            its name up to the first underscore.
+        crop: The side of the squares, which are covered with tiles. None is one tile.
+        seed: Of the angles, and of the first shuffle of the folds. The others take the next seeds.
     """
-    seed = whole_number("seed", seed, 0, 2**31)
-    places = CORNERS if flag("corners", corners) else CENTRE
+    seed, tile = whole_number("seed", seed, 0, 2**31), one_of("tile", tile, SIDES)
+    if flag("corners", corners) + flag("turned", turned) + flag("by_patient", by_patient) > 1:
+        raise ParameterError("corners, turned and by_patient are three protocols. Choose one.")
+    if by_patient and crop is not None:
+        raise ParameterError("by_patient measures whole images. Leave crop out.")
+    side = tile if crop is None else whole_number("crop", crop, tile)
     paths, labels = labelled_classes(folder)
-    sizes = Counter(labels)
-    folds = min(FOLDS, *sizes.values())
-    by_image = read_tiles(paths, tile, len(places), channel, n_jobs, partial(_cut, places))
-    measured = [_blocks(tiles, backend, n_jobs) for tiles in zip(*by_image, strict=True)]
+    read = partial(read_parts, paths, channel=channel, n_jobs=n_jobs)
+    rows: Sequence[str]
+    if by_patient:
+        protocol = protocols.by_patient(read, labels, side, paths)
+        rows, ablated = _PATIENT_ROWS, "rotation-invariant, scales"
+    elif turned:
+        protocol = protocols.turned(read, labels, side, seed)
+        rows, ablated = _TURNED_ROWS, "rotation-invariant"
+    else:
+        protocol = protocols.upright(read, labels, side, seed, corners)
+        rows, ablated = _UPRIGHT_ROWS, "extended"
 
-    def row(names: Sequence[str]) -> list[object]:
-        tables = [np.hstack([blocks[name] for name in names]) for blocks in measured]
-        scores = [
-            np.mean([_accuracy(table, labels, folds, shuffle) for table in tables])
-            for shuffle in range(seed, seed + SHUFFLES)
-        ]
-        return [tables[0].shape[1], TwoPlaces(scores[0]), TwoPlaces(np.mean(scores))]
+    block = _blocks([image for view in protocol.views for image in view], tile, backend, n_jobs)
+    compared = {row: np.hstack([*map(block, row.split(" + "))]) for row in track(rows, "Measuring")}
+    groups = np.array([c.group for c in tile_columns(SimilarityParameters(), tile, OURS[ablated])])
+    ablation = {"all groups": block(ablated)}
+    for how, compare in ("without", np.not_equal), ("only", np.equal):
+        for group in dict.fromkeys(groups):
+            ablation[f"{how} {group}"] = block(ablated)[:, compare(groups, group)]
 
-    sets = list(dict.fromkeys([*COMPARED.values(), *ABLATED.values()]))
-    done = progress(stream_threads(row, sets, n_jobs), "Validating", len(sets))
-    rows = dict(zip(sets, done, strict=True))
-    heads = "features", "columns", f"seed {seed}", f"{SHUFFLES} seeds"
+    shuffles = len(protocol.runs)
+    heads = ["recognised"] if shuffles == 1 else [f"seed {seed}", f"{shuffles} seeds"]
+
+    def scored(name: str, values: Floats) -> list[object]:
+        scores = [protocol.accuracy(values, labels, splits) for splits in protocol.runs]
+        figures = [scores[0], np.mean(scores)][: len(heads)]
+        return [name, values.shape[1], *map(TwoPlaces, figures)]
+
+    def table(title: str, sets: dict[str, Floats]) -> Table:
+        done = stream_threads(lambda name: scored(name, sets[name]), sets, n_jobs)
+        return Table(
+            title, ["features", "columns", *heads], [*track(done, "Validating", len(sets))]
+        )
+
     tables = {
-        name: Table(title, heads, [[label, *rows[names]] for label, names in listed.items()])
-        for name, title, listed in [
-            ("accuracy", "Tiles recognised (%)", COMPARED),
-            ("ablation", "The same, by group of the extended features", ABLATED),
-        ]
+        "accuracy": table("Images recognised (%)", compared),
+        "ablation": table(f"The same, by group of '{ablated}'", ablation),
     }
-    where = "in each corner, validated corner by corner" if corners else "at the centre"
     notes = [
-        f"The {tile} px tile {where}, of {len(paths)} images in {len(sizes)} classes. "
-        f"StandardScaler and SVC(C=100), in {folds} stratified, shuffled folds. "
-        f"One tile is {100 / len(paths) / len(places):.2f}%.",
-        "C_ij is taken to the fourth root. LBP is uniform patterns at radii 1, 2 and 3. "
-        "Co-occurrence has 32 grey levels and distances 1, 3 and 5.",
+        f"{len(paths)} images in {len(set(labels))} classes, in tiles of {tile} px. "
+        f"{protocol.note} One mistake costs {100 / len(paths) / len(protocol.pairs):.2f} points.",
+        f"{baselines.NOTE} 'averaged' is over its directions, and 'scales' are 1, 2 and 4. "
+        "C_ij is taken to the fourth root.",
     ]
     return Report(tables, notes)
 
 
-def _cut(places: Sequence[tuple[int, int]], image: Pixels, side: int) -> list[Pixels]:
-    down, across = (size - side for size in image.shape)
-    return [image[down * r // 2 :, across * c // 2 :][:side, :side] for r, c in places]
-
-
-def _blocks(tiles: Sequence[Pixels], backend: Backend, n_jobs: int | None) -> dict[str, Floats]:
-    """Each named block of columns, with a row for each tile."""
-    side = len(tiles[0])
+def _blocks(
+    images: Sequence[Pixels], tile: int, backend: Backend, n_jobs: int | None
+) -> Callable[[str], Floats]:
+    """Gives a named block of columns, with a row for each image, and measures it only once."""
 
     def ours(**options: Any) -> Floats:
-        return SimilarityFeatures(side, backend=backend, n_jobs=n_jobs, **options).transform(tiles)
+        return SimilarityFeatures(tile, backend=backend, n_jobs=n_jobs, **options).transform(images)
 
-    values = ours(extended=True)
-    groups = np.array([column.group for column in columns(SimilarityParameters(), side)])
-    return {
-        **{group: values[:, groups == group] for group in GROUPS},
-        "invariant": ours(extended=True, invariant=True),
-        "C_ij": ours() ** ROOT,
-        "LBP": np.array([_binary_patterns(tile) for tile in tiles]),
-        "co-occurrence": _cooccurrence(tiles, n_jobs),
+    def at_scales(measure: Callable[[Sequence[Pixels]], Floats]) -> Floats:
+        return np.hstack([measure([baselines.shrunk(one, s) for one in images]) for s in SCALES])
+
+    cooccurrence = partial(baselines.cooccurrence, n_jobs=n_jobs)
+    makers: dict[str, Callable[[], Floats]] = {
+        **{name: partial(ours, **vars(features)) for name, features in OURS.items()},
+        "extended, invariant": partial(ours, extended=True, invariant=True),
+        "C_ij": lambda: ours() ** ROOT,
+        "LBP": lambda: baselines.binary_patterns(images),
+        "LBP, scales": lambda: at_scales(baselines.binary_patterns),
+        "co-occurrence": lambda: cooccurrence(images),
+        "co-occurrence, averaged": lambda: cooccurrence(images).mean(axis=2),
+        "co-occurrence, scales": lambda: at_scales(cooccurrence),
     }
-
-
-def _binary_patterns(tile: Pixels) -> Floats:
-    """Histograms of rotation-invariant uniform patterns (Ojala, Pietikäinen & Mäenpää 2002)."""
-    codes = {r: local_binary_pattern(tile, 8 * r, r, "uniform").astype(int) for r in (1, 2, 3)}
-    counts = [np.bincount(each.ravel(), minlength=8 * r + 2) for r, each in codes.items()]
-    return np.concatenate(counts) / tile.size
-
-
-def _cooccurrence(tiles: Sequence[Pixels], n_jobs: int | None) -> Floats:
-    """Eleven features in four directions at three distances. All tiles share 32 grey levels."""
-    low, high = float(np.min(tiles)), float(np.max(tiles))
-    grey_range = (low, high) if low < high else None
-    classical = ClassicalFeatures(matrix_bits=5, grey_range=grey_range, n_jobs=n_jobs)
-    wanted = [bool(re.search("_d[135]_", name)) for name in classical.get_feature_names_out()]
-    return classical.transform(tiles)[:, wanted]
-
-
-def _accuracy(table: Floats, labels: Sequence[str], folds: int, seed: int) -> float:
-    model = make_pipeline(StandardScaler(), SVC(C=100))
-    splits = StratifiedKFold(folds, shuffle=True, random_state=seed)
-    return 100 * float(cross_val_score(model, table, labels, cv=splits).mean())
+    return cache(lambda name: makers[name]().reshape(len(images), -1))

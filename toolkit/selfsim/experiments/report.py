@@ -6,14 +6,18 @@ from dataclasses import dataclass, field
 from html import escape
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryFile
 from textwrap import fill
 
-from selfsim.files.tables import Table
-from selfsim.files.writing import StrPath, atomic_write
+from selfsim.files.outputs import marked
+from selfsim.files.tables import Table, unicode_text
+from selfsim.files.writing import StrPath, check_output, replacing
 from selfsim.pictures.confusion import Confusion as Confusion
-from selfsim.terminal import progress
+from selfsim_runtime.progress import track
+from selfsim_spec.checks import file_path
 from selfsim_spec.errors import FileError
+
+_CREDIT = "Made by selfsim reproduce."
+_REPORT = marked("a report of selfsim's", (".txt",), _CREDIT.encode())
 
 
 class TwoPlaces(float):
@@ -35,19 +39,19 @@ class Report:
 
     def write(self, folder: StrPath) -> None:
         """Write `report.txt`, a `NAME.csv` per table and a `confusion-NAME.png` per matrix."""
-        folder = _writable(Path(folder))
-        with atomic_write(folder / "report.txt") as file:
-            file.write(f"{self}\n".encode(errors="surrogateescape"))
+        folder = _made(file_path("The folder", folder))
+        with replacing(folder / "report.txt", _REPORT) as file:
+            file.write(unicode_text(f"{self}\n").encode())
         for name, table in {**self.tables, **self.details}.items():
             table.write_csv(folder / f"{name}.csv")
-        for name, confusion in progress(self.confusions.items(), "Pictures", len(self.confusions)):
-            with atomic_write(folder / f"confusion-{name}.png") as file:
-                confusion.figure().savefig(file, format="png", dpi="figure")
+        for name, confusion in track(self.confusions.items(), "Pictures", len(self.confusions)):
+            confusion.figure().save(folder / f"confusion-{name}.png")
 
     @property
     def wrapped_notes(self) -> str:
+        notes = *self.notes, _CREDIT
         return "\n".join(
-            fill(note, 79, initial_indent="- ", subsequent_indent="  ") for note in self.notes
+            fill(one, 79, initial_indent="- ", subsequent_indent="  ") for one in notes
         )
 
     def __repr__(self) -> str:
@@ -73,17 +77,17 @@ def results_folder(wanted: Path | None, name: str, data: Path | None) -> Iterato
         )
     is_new = not folder.exists()
     try:
-        yield _writable(folder)
+        check_output(_made(folder) / "report.txt", _REPORT)
+        yield folder
     finally:
         if is_new:
             with suppress(OSError):
                 folder.rmdir()
 
 
-def _writable(folder: Path) -> Path:
+def _made(folder: Path) -> Path:
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        TemporaryFile(dir=folder).close()
     except OSError as error:
         raise FileError(
             f"Cannot write into {folder}: {error.strerror}. Name another folder."

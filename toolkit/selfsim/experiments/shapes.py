@@ -12,7 +12,7 @@ from selfsim.files.writing import StrPath
 from selfsim.pictures.confusion import Confusion
 from selfsim.shapes import Evaluation, evaluate, evaluation_table
 from selfsim.shapes.entries import Shapes
-from selfsim.terminal import progress
+from selfsim_runtime.progress import track
 from selfsim_spec.errors import ParameterError
 from selfsim_spec.shapes import DEFAULT_DIVISION, PAPER_DIVISIONS, PAPER_METHODS, Method
 from selfsim_spec.silhouettes import Polarity
@@ -90,7 +90,7 @@ def _evaluations(
     description: str, shapes: Shapes, labels: list[str] | None, **options: Any
 ) -> Iterator[Evaluation]:
     warm_up = [standin_shapes(per_class=1)[0][0]] * 2
-    for division, method in progress(RUNS, description, len(RUNS)):
+    for division, method in track(RUNS, description, len(RUNS)):
         options |= {"method": method, "division": division}
         evaluate(warm_up, ["same", "same"], **options)  # compiling and loading are not timed
         yield evaluate(shapes, labels, **options)

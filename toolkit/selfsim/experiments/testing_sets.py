@@ -18,7 +18,7 @@ from selfsim.experiments.tiles import evenly
 from selfsim.experiments.validation import Design
 from selfsim.files.raster import Pixels
 from selfsim.similarity import choose_bounds, feature_name, similarity_features, similarity_stages
-from selfsim.terminal import progress
+from selfsim_runtime.progress import track
 from selfsim_runtime.threads import stream_threads
 from selfsim_spec.arrays import Floats
 from selfsim_spec.similarity import (
@@ -73,7 +73,7 @@ def calibrations(
     parity = design.folds[design.images] % 2
     return [
         Calibration.of(list(compress(tiles, parity != half)), keep, backend, n_jobs)
-        for half in progress((0, 1), "Choosing bounds", 2)
+        for half in track((0, 1), "Choosing bounds", 2)
     ]
 
 
@@ -98,13 +98,13 @@ def testing_sets(
     @cache
     def classical(grey_range: GreyRange) -> Floats:
         transformer = ClassicalFeatures(grey_range=grey_range, n_jobs=n_jobs)
-        return np.asarray(transformer.transform(progress(tiles, "Classical features", len(tiles))))
+        return np.asarray(transformer.transform(track(tiles, "Classical features", len(tiles))))
 
     @cache
     def similarity(variant: Variant, grey_step: float, bounds: Bounds | None) -> Floats:
         row = partial(_five_settings, variant, grey_step, bounds, backend)
         rows = stream_threads(row, tiles, n_jobs)
-        return np.array(list(progress(rows, f"{variant.upper()} features", len(tiles))))
+        return np.array(list(track(rows, f"{variant.upper()} features", len(tiles))))
 
     by_half = []
     for half in halves:

@@ -10,14 +10,16 @@ import numpy as np
 from selfsim.files import Channel, labelled_images, read_pages
 from selfsim.files.raster import Pixels
 from selfsim.files.writing import StrPath
-from selfsim.terminal import progress
 from selfsim.textures.tiling import grid_corners
+from selfsim_runtime.progress import track
 from selfsim_runtime.threads import stream_threads
 from selfsim_spec.checks import one_of
 from selfsim_spec.errors import FileError, ImageError
 from selfsim_spec.images import grey_image
 
 T = TypeVar("T")
+
+Cut = Callable[[Pixels], list[Pixels]]
 
 SIDES = (8, 16, 32, 64, 128, 256, 512)
 
@@ -50,30 +52,46 @@ def _grid(pixels: Pixels, side: int) -> list[Pixels]:
 
 
 def read_tiles(
+    paths: Sequence[Path], side: int, most: int, channel: Channel, n_jobs: int | None
+) -> list[list[Pixels]]:
+    """For each file, at most so many tiles from a centred grid on each of its pages."""
+    side = one_of("tile", side, SIDES)
+    return read_parts(paths, side, lambda pixels: _grid(pixels, side), channel, n_jobs, most)
+
+
+def read_parts(
     paths: Sequence[Path],
-    side: int,
-    most: int,
+    least: int,
+    cut: Cut,
     channel: Channel,
     n_jobs: int | None,
-    cut: Callable[[Pixels, int], list[Pixels]] = _grid,
+    most: int | None = None,
 ) -> list[list[Pixels]]:
-    """For each file, at most so many tiles `cut` from its pages: by default, a centred grid."""
-    side = one_of("tile", side, SIDES)
+    """For each file, what is `cut` from its pages that are at `least` so high and wide.
+
+    At `most` so many parts are kept. None keeps all those of the middle page.
+    """
 
     def read(path: Path) -> list[Pixels]:
         pages = (page.pixels for page in read_pages(path, channel=channel))
-        large = (pixels for pixels in pages if min(pixels.shape) >= side)
-        tiles = evenly([tile for pixels in large for tile in cut(pixels, side)], most)
-        if not tiles:
-            raise ImageError(f"{path} is smaller than a tile of {side} px. Choose a smaller tile.")
+        large = [pixels for pixels in pages if min(pixels.shape) >= least]
+        if not large:
+            raise ImageError(
+                f"{path} is smaller than the {least} px that are needed. Choose a smaller tile."
+            )
+        parts = (
+            cut(large[len(large) // 2])
+            if most is None
+            else evenly([part for pixels in large for part in cut(pixels)], most)
+        )
         try:
-            for tile in tiles:
-                grey_image(tile)
+            for part in parts:
+                grey_image(part)
         except ImageError as error:
             raise ImageError(f"Cannot use {path}. {error}") from None
-        return [tile.copy() for tile in tiles]
+        return [part.copy() for part in parts]
 
-    by_file = list(progress(stream_threads(read, paths, n_jobs), "Reading", len(paths)))
+    by_file = list(track(stream_threads(read, paths, n_jobs), "Reading", len(paths)))
     types = {
         np.dtype(tiles[0].dtype).name: path for path, tiles in zip(paths, by_file, strict=True)
     }

@@ -13,7 +13,7 @@ from selfsim.files.raster import Pixels
 from selfsim.files.tables import Table
 from selfsim.files.writing import StrPath
 from selfsim.similarity import choose_bounds, similarity_features, similarity_stages
-from selfsim.terminal import progress
+from selfsim_runtime.progress import track
 from selfsim_spec.checks import whole_number
 from selfsim_spec.similarity import CLASSIFYING, SHIFTING, STRIDES, VARIANTS
 
@@ -67,7 +67,7 @@ def time_variants(tiles: Sequence[Pixels], keep: float, backend: Backend) -> Rep
     seconds = dict.fromkeys(runs, float("inf"))
     began = time.perf_counter()
     for _ in range(ROUNDS):
-        for setting, timed in progress(runs.items(), "Timing", len(runs)):
+        for setting, timed in track(runs.items(), "Timing", len(runs)):
             start = time.perf_counter()
             for tile in tiles:
                 timed(tile)

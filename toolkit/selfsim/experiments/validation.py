@@ -17,7 +17,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler
 
 from selfsim.classical import FisherSelector, WangMendelClassifier
-from selfsim.terminal import progress
+from selfsim_runtime.progress import track
 from selfsim_runtime.threads import thread_count
 from selfsim_spec.arrays import Bools, Floats, Ints
 
@@ -114,7 +114,7 @@ def validate(
     selections: dict[str, list[tuple[int, ...]]] = {name: [] for name in sets}
     job_of: dict[tuple[str, int], int] = {}
     jobs: list[Any] = []
-    for fold in progress(folds, "Selecting features"):
+    for fold in track(folds, "Selecting features"):
         training, inner = ~design.tested(fold), design.inner_folds(fold)
         seen: dict[bytes, int] = {}  # sets that select the same values share their classifiers
         for name, by_fold in sets.items():
@@ -126,7 +126,7 @@ def validate(
                 jobs.append(delayed(_run_fold)(features, truth[training], inner))
 
     results = Parallel(thread_count(n_jobs), return_as="generator")(jobs)
-    done = list(progress(results, "Training classifiers", len(jobs)))
+    done = list(track(results, "Training classifiers", len(jobs)))
     outcomes = {}
     for name in sets:
         predictions = np.empty((len(CLASSIFIERS), len(truth)), np.int64)

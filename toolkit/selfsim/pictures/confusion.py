@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 from matplotlib import colormaps
-from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 from sklearn.metrics import confusion_matrix
 
+from selfsim.pictures.canvas import Picture
 from selfsim_spec.arrays import Ints
 
 MOST_NAMED = 150
@@ -32,7 +32,7 @@ class Confusion:
         counts = confusion_matrix(truth, predictions, labels=classes)
         return cls(title, [str(name) for name in classes], counts)
 
-    def figure(self) -> Figure:
+    def figure(self) -> Picture:
         """Hits in blue and mistakes in red, darker for a greater share of the true class."""
         count = len(self.classes)
         names = [_shortened(name) for name in self.classes if count <= MOST_NAMED]
@@ -40,7 +40,7 @@ class Confusion:
         side = min(max(4.5, count * cell), 27)
         margin = 0.6 + 0.075 * max(map(len, names), default=0)
         size = np.array([margin + side + 0.3, margin + side + 0.5])
-        figure = Figure(figsize=tuple(size), dpi=100)
+        figure = Picture(figsize=tuple(size), dpi=100)
         axes = figure.add_axes((*(margin / size), *(side / size)), xticks=[], yticks=[])
         axes.set_title(self.title, parse_math=False, fontsize=11)
         middle = (margin + side / 2) / size
