@@ -11,6 +11,7 @@ from sklearn.base import clone
 from selfsim.classical import ClassicalFeatures
 from selfsim.classical.matrices import COOCCURRENCE_NAMES, RUN_LENGTH_NAMES
 from selfsim.errors import ImageError, ParameterError
+from selfsim.textures import Region
 
 
 @pytest.fixture(params=[(37, 52), (6, 6), (45, 7)], ids=str)
@@ -140,7 +141,36 @@ def test_bad_parameters_are_named(options):
         ClassicalFeatures(**options).fit([])
 
 
-@pytest.mark.parametrize("bad", [np.zeros((5, 40)), np.zeros((8, 8, 3)), np.full((8, 8), np.nan)])
+@pytest.mark.parametrize("bad", [np.zeros((5, 40)), np.zeros(8), np.full((8, 8), np.nan)])
 def test_bad_images_are_refused(bad):
     with pytest.raises(ImageError):
         ClassicalFeatures().transform([bad])
+
+
+def test_a_rectangular_region_is_its_crop_whatever_lies_outside(image):
+    padded, mask = np.pad(image.astype(float), 3, constant_values=-1e30), np.pad(image * 0 + 1, 3)
+    ways = [
+        Region(padded, mask),
+        np.ma.array(padded, mask=mask == 0),
+        np.where(mask, padded, np.nan),
+    ]
+    for row in ClassicalFeatures().transform(ways):
+        np.testing.assert_allclose(row, ClassicalFeatures().transform([image])[0], atol=1e-12)
+
+
+def test_no_pair_or_run_leaves_a_region():
+    image, mask = np.array([[4, 4, 4, 4, 8], [0, 9, 9, 9, 9]]), [[1, 1, 0, 1, 1], [1, 0, 0, 0, 0]]
+    found = named(Region(image, np.array(mask)), grey_range=(0, 64))
+    assert found["histogram_mean"] == 4
+    assert found["cooccurrence_0_d1_contrast"] == (0 + 16) / 2
+    assert found["cooccurrence_90_d1_contrast"] == 16
+    assert (found["runs_0_fraction"], found["runs_0_long_run_emphasis"]) == (4 / 5, 7 / 4)
+    unfit = "cooccurrence_0_d5_entropy", "gradient_mean", "autoregressive_sigma"
+    assert np.isnan([found[name] for name in unfit]).all()
+
+
+def test_the_slices_of_a_volume_are_pooled_and_never_meet(image):
+    volume = np.array([image, image])
+    pooled, single = named(Region(volume, np.ones_like(volume))), named(image)
+    for name, value in single.items():  # Galloway's non-uniformities count runs
+        assert pooled[name] == pytest.approx(value * (2 if "nonuniformity" in name else 1)), name

@@ -42,7 +42,7 @@ def test_corners_hold_nothing_of_the_centre(folder):
     assert {row[2] for row in report.tables["accuracy"].rows} == {50}
 
 
-def test_turning_hides_a_direction_and_leaves_a_grain(folder, tmp_path):
+def test_turning_hides_a_direction_and_leaves_a_grain(folder):
     def scores(**blurs):
         for path in folder.iterdir():
             kind, number = path.stem.split("-")
@@ -53,7 +53,7 @@ def test_turning_hides_a_direction_and_leaves_a_grain(folder, tmp_path):
         return {name: score for name, _, _, score in report.tables["accuracy"].rows}
 
     assert scores(across=(0, 2), down=(2, 0))["extended"] < 90  # 100 if nothing were turned
-    assert scores(across=(0, 2), down=1)["rotation-invariant"] == 100
+    assert scores(across=(1, 3), down=0.5)["rotation-invariant"] == 100
 
 
 def test_no_patient_is_both_learnt_and_tested(cli, tmp_path):

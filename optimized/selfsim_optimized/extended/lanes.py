@@ -18,7 +18,7 @@ from selfsim_optimized.simd import (
     view,
     where_greater,
 )
-from selfsim_spec.arrays import Floats
+from selfsim_spec.arrays import Floats, Ints
 from selfsim_spec.extended import SOFT
 
 LANES = 8
@@ -33,12 +33,12 @@ def every(number: float) -> Vec:
 
 
 @inlined
-def get(grid: Floats, entry: int) -> Vec:
+def get(grid: Floats | Ints, entry: int) -> Vec:
     return load(grid, entry * LANES, LANES)
 
 
 @inlined
-def put(grid: Floats, entry: int, value: Vec) -> None:
+def put(grid: Floats | Ints, entry: int, value: Vec) -> None:
     store(grid, entry * LANES, value)
 
 

@@ -128,7 +128,7 @@ def attractor(ifs: Ifs, tolerance: float) -> Floats:
             (left, bottom), (columns, rows) = box.min(axis=0), np.ptp(box, axis=0).astype(int) + 1
             shape, grid, count = (int(columns), int(rows + 63) // 64), (cell, left, bottom), 0
             dense = math.prod(shape) <= min(8 * len(points) * len(maps), 1 << 25)
-            found = np.zeros(shape if dense else (len(points), len(maps)), np.int64)
+            found: Ints = np.zeros(shape if dense else (len(points), len(maps)), np.int64)
             for first in range(0, len(points), piece):
                 checkpoint()
                 if dense:

@@ -3,15 +3,19 @@
 import math
 from collections.abc import Iterable
 from functools import partial
+from operator import length_hint
 from typing import Any, Self, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from selfsim.classical import matrices
+from selfsim.files import Channel, ImageLike
+from selfsim.textures.regions import Region, planes
+from selfsim_runtime.progress import track
 from selfsim_runtime.threads import checkpoint, stream_threads
-from selfsim_spec.arrays import Floats
+from selfsim_spec.arrays import Bools, Floats
 from selfsim_spec.checks import whole_number
 from selfsim_spec.errors import ImageError, ParameterError
 from selfsim_spec.images import grey_image
@@ -42,7 +46,9 @@ NAMES = (
 class ClassicalFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """259 histogram, gradient, run-length, co-occurrence and autoregressive features per image.
 
-    Takes a list of 2-D grey arrays, each at least 6×6, and learns nothing from them.
+    Takes a list of images of at least 6×6, as arrays or files, and learns nothing from them.
+    A `selfsim.textures.Region` or a masked array may have any size: only its own pixels count, its
+    slices are pooled, and a feature that does not fit into it is NaN.
 
     Parameters
     ----------
@@ -51,6 +57,8 @@ class ClassicalFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     grey_range
         The (darkest, brightest) values that those levels divide evenly. None is each image's own.
         For 8-bit images, (0, 255) keeps the highest bits of each pixel.
+    channel
+        "red", "green", "blue" or a number, in place of a colour image's luma.
     n_jobs
         Threads. None is all cores.
     """
@@ -61,21 +69,26 @@ class ClassicalFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         matrix_bits: int = 6,
         gradient_bits: int = 4,
         grey_range: GreyRange | None = None,
+        channel: Channel = None,
         n_jobs: int | None = None,
     ) -> None:
         self.matrix_bits = matrix_bits
         self.gradient_bits = gradient_bits
         self.grey_range = grey_range
+        self.channel = channel
         self.n_jobs = n_jobs
 
-    def fit(self, X: Iterable[ArrayLike], y: object = None) -> Self:
+    def fit(self, X: Iterable[ImageLike | Region], y: object = None) -> Self:
         """Check the parameters."""
         self._extractor()
         return self
 
-    def transform(self, X: Iterable[ArrayLike]) -> Floats:
+    def transform(self, X: Iterable[ImageLike | Region]) -> Floats:
         """An array of shape (images, 259)."""
-        rows = list(stream_threads(self._extractor(), X, self.n_jobs))
+        if isinstance(X, str) or not np.iterable(X):
+            raise ImageError("X must be a sequence of images. Put a single one in a list.")
+        found = stream_threads(self._extractor(), X, self.n_jobs)
+        rows = list(track(found, "Classical features", length_hint(X)))
         return np.array(rows).reshape(len(rows), len(NAMES))
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
@@ -84,6 +97,7 @@ class ClassicalFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def _extractor(self) -> partial[Floats]:
         return partial(
             _features,
+            channel=self.channel,
             matrix_levels=2 ** whole_number("matrix_bits", self.matrix_bits, 1, 8),
             gradient_levels=2 ** whole_number("gradient_bits", self.gradient_bits, 1, 8),
             grey_range=None if self.grey_range is None else _checked_range(self.grey_range),
@@ -108,23 +122,49 @@ def _checked_range(grey_range: GreyRange) -> GreyRange:
     return low, high
 
 
-def _features(
-    image: ArrayLike, matrix_levels: int, gradient_levels: int, grey_range: GreyRange | None
-) -> Floats:
-    grey = grey_image(image)
-    pixels = grey.pixels
-    if min(pixels.shape) <= max(DISTANCES):
+def _flattened(image: ImageLike | Region, channel: Channel) -> tuple[Floats, Bools]:
+    """The pixels and which are inside. Slices lie one below the other, too far apart to meet."""
+    slices, gap = list(planes(image, channel)), max(DISTANCES)
+    sizes = np.array([pixels.shape for pixels, _ in slices])
+    if not isinstance(image, Region | np.ma.MaskedArray) and sizes.min() <= gap:
         raise ImageError(
-            f"An image of shape {pixels.shape} has no pixels {max(DISTANCES)} apart. "
-            f"Classical features need {max(DISTANCES) + 1} or more on each side."
+            f"An image of shape {slices[0][0].shape} has no pixels {gap} apart. "
+            f"Classical features need {gap + 1} or more on each side."
         )
+    tops = np.cumsum([0, *(sizes[:, 0] + gap)])
+    pixels = np.zeros((tops[-1] - gap, max(sizes[:, 1].max(), gap)))
+    inside = np.zeros(pixels.shape, bool)
+    for top, (values, own) in zip(tops, slices, strict=False):
+        place = np.s_[top : top + len(values), : values.shape[1]]
+        inside[place] = True if own is None else own
+        np.copyto(pixels[place], values, where=inside[place])
+    if not inside.any():
+        raise ImageError("The image or region has no pixel that holds data.")
+    return pixels, inside
+
+
+def _features(
+    image: ImageLike | Region,
+    channel: Channel,
+    matrix_levels: int,
+    gradient_levels: int,
+    grey_range: GreyRange | None,
+) -> Floats:
+    pixels, inside = _flattened(image, channel)
+    values = pixels[inside]
+    own = grey_image([[values.min(), values.max()]])
     low, span = (
-        (grey_range[0], grey_range[1] - grey_range[0]) if grey_range else (grey.low, grey.span)
+        (grey_range[0], grey_range[1] - grey_range[0]) if grey_range else (own.low, own.span)
     )
-    moments, standardised = _moments(pixels)
-    row = [*moments, *_percentiles(pixels)]
-    row += _gradient(_quantised(pixels, low, span, gradient_levels))
-    levels = _quantised(pixels, low, span, matrix_levels)
+
+    def quantised(count: int) -> matrices.Levels:
+        """The range cut into `count` equal bins. Values beyond it join the first or the last."""
+        bins = np.clip((pixels - low) * count / (span or 1), 0, count - 1).astype(np.uint16)
+        return np.where(inside, bins, np.uint16(count))
+
+    moments, standardised = _moments(values)
+    row = [*moments, *_percentiles(values), *_gradient(quantised(gradient_levels), inside)]
+    levels = quantised(matrix_levels)
     for down, right in DIRECTIONS.values():
         row += matrices.run_length_features(levels, matrix_levels, down, right)
     for distance in DISTANCES:
@@ -132,12 +172,8 @@ def _features(
         for down, right in DIRECTIONS.values():
             step = distance * down, distance * right
             row += matrices.cooccurrence_features(levels, matrix_levels, *step)
-    return np.array(row + _autoregression(standardised))
-
-
-def _quantised(pixels: Floats, low: float, span: float, count: int) -> matrices.Levels:
-    """The range cut into `count` equal bins. Values beyond it join the first or the last."""
-    return np.clip((pixels - low) * count / (span or 1), 0, count - 1).astype(np.uint8)
+    pixels[inside] = standardised
+    return np.array(row + _autoregression(pixels, inside))
 
 
 def _moments(values: Floats) -> tuple[list[float], Floats]:
@@ -159,16 +195,27 @@ def _percentiles(pixels: Floats) -> list[float]:
     return [float(ordered[math.ceil(percent * pixels.size / 100) - 1]) for percent in PERCENTILES]
 
 
-def _gradient(levels: matrices.Levels) -> list[float]:
+def _around(image: NDArray[Any], steps: list[tuple[int, int]], inside: Bools) -> list[NDArray[Any]]:
+    """For each step of at most one pixel, what lies there from the places where all are inside."""
+    (height, width), padded = image.shape, np.pad(inside, 1)
+    fits = [padded[1 + y : 1 + y + height, 1 + x : 1 + x + width] for y, x in steps]
+    places = np.flatnonzero(np.all(fits, axis=0))
+    return [image.take(places + (y * width + x)) for y, x in steps]
+
+
+def _gradient(levels: matrices.Levels, inside: Bools) -> list[float]:
     """Moments of the length of the central differences, and the share that is not zero."""
-    z = levels.astype(np.float64)
-    lengths = np.sqrt(np.square(z[2:, 1:-1] - z[:-2, 1:-1]) + np.square(z[1:-1, 2:] - z[1:-1, :-2]))
-    return [*_moments(lengths)[0], float((lengths > 0).mean())]
+    cross = [(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)]
+    _, up, down, left, right = _around(levels.astype(np.int32), cross, inside)
+    lengths = np.sqrt(np.square(down - up) + np.square(right - left))
+    return [*_moments(lengths)[0], float((lengths > 0).mean())] if len(up) else [math.nan] * 5
 
 
-def _autoregression(z: Floats) -> list[float]:
+def _autoregression(z: Floats, inside: Bools) -> list[float]:
     """Fitted weights of the left, upper left, upper and upper right pixels, and the RMS error."""
-    pixel = z[1:, 1:-1].ravel()
-    neighbours = np.array([z[1:, :-2], z[:-1, :-2], z[:-1, 1:-1], z[:-1, 2:]]).reshape(4, -1)
+    pixel, *others = _around(z, [(0, 0), (0, -1), (-1, -1), (-1, 0), (-1, 1)], inside)
+    neighbours = np.array(others)
+    if len(pixel) <= len(neighbours):
+        return [math.nan] * 5
     theta = np.linalg.lstsq(neighbours @ neighbours.T, neighbours @ pixel, rcond=1e-12)[0]
     return [*theta.tolist(), math.sqrt(np.square(pixel - theta @ neighbours).mean())]

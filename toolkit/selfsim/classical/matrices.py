@@ -1,7 +1,7 @@
 """Features of the co-occurrence matrix (Haralick 1973) and the run-length matrix (Galloway 1975).
 
-Both kernels take grey levels from 0 to `count - 1`, and a step of `down` ≥ 0 rows and `right`
-columns.
+Both kernels take grey levels from 0 to `count - 1`, with `count` itself for a pixel outside the
+region, and a step of `down` ≥ 0 rows and `right` columns.
 """
 
 import math
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from selfsim_optimized.compiler import inlined, kernel
 from selfsim_spec.arrays import Floats
 
-Levels: TypeAlias = NDArray[np.uint8]
+Levels: TypeAlias = NDArray[np.uint16]
 
 COOCCURRENCE_NAMES = (
     "angular_second_moment",
@@ -28,6 +28,7 @@ COOCCURRENCE_NAMES = (
     "difference_variance",
     "difference_entropy",
 )
+_NO_PAIRS = (math.nan,) * len(COOCCURRENCE_NAMES)
 RUN_LENGTH_NAMES = (
     "short_run_emphasis",
     "long_run_emphasis",
@@ -55,13 +56,15 @@ def cooccurrence_features(levels: Levels, count: int, down: int, right: int) -> 
     """Of the symmetric matrix, in the order of `COOCCURRENCE_NAMES`."""
     height, width = levels.shape
     start, stop = max(0, -right), min(width, width - right)
-    pairs = np.zeros((count, count), np.int64)
+    pairs = np.zeros((count + 1, count + 1), np.int64)
     for row in range(height - down):
         here, there = levels[row, start:stop], levels[row + down, start + right : stop + right]
         for column in range(stop - start):
             pairs[here[column], there[column]] += 1
 
-    total = (height - down) * (stop - start)
+    total = pairs[:count, :count].sum()
+    if total == 0:
+        return _NO_PAIRS
     sums, differences = np.zeros(2 * count), np.zeros(count)
     second_moment = entropy = homogeneity = 0.0
     for i in range(count):
@@ -105,6 +108,8 @@ def run_length_features(levels: Levels, count: int, down: int, right: int) -> tu
     for row in range(height):
         for column in range(width):
             level, before = levels[row, column], 0
+            if level == count:
+                continue
             if row >= down and 0 <= column - right < width:
                 same = levels[row - down, column - right] == level
                 before = same * so_far[(row - down) & 1, column - right]
@@ -128,5 +133,5 @@ def run_length_features(levels: Levels, count: int, down: int, right: int) -> tu
         long / runs,
         by_level_squares / runs,
         by_length_squares / runs,
-        runs / (height * width),
+        runs / by_length.sum(),
     )

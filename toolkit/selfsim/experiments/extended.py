@@ -98,7 +98,7 @@ def reproduce_extended(
 
     def scored(name: str, values: Floats) -> list[object]:
         scores = [protocol.accuracy(values, labels, splits) for splits in protocol.runs]
-        figures = [scores[0], np.mean(scores)][: len(heads)]
+        figures = [scores[0], float(np.mean(scores))][: len(heads)]
         return [name, values.shape[1], *map(TwoPlaces, figures)]
 
     def table(title: str, sets: dict[str, Floats]) -> Table:

@@ -98,7 +98,7 @@ def testing_sets(
     @cache
     def classical(grey_range: GreyRange) -> Floats:
         transformer = ClassicalFeatures(grey_range=grey_range, n_jobs=n_jobs)
-        return np.asarray(transformer.transform(track(tiles, "Classical features", len(tiles))))
+        return transformer.transform(tiles)
 
     @cache
     def similarity(variant: Variant, grey_step: float, bounds: Bounds | None) -> Floats:

@@ -117,16 +117,3 @@ def tile_values(
     values[:, responses == "root"] /= units[:, None] ** ROOT
     values[:, responses == "sign"] = np.abs(values[:, responses == "sign"])
     return values
-
-
-def reported(parameters: SimilarityParameters, side: int) -> list[Column]:
-    return tile_columns(parameters, side, FeatureSet(True))
-
-
-def extended_values(
-    tile: Pixels, _: object, parameters: SimilarityParameters, unit: float, backend: Backend
-) -> list[float]:
-    at = np.zeros((1, 2), np.int64)
-    return list(
-        tile_values(tile, at, len(tile), parameters, FeatureSet(True), unit, backend=backend)[0]
-    )
