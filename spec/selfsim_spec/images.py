@@ -48,12 +48,12 @@ class GreyImage:
     @cached_property
     def low(self) -> float:
         """The darkest value."""
-        return float(self.pixels.min())
+        return float(np.minimum.reduce(self.pixels, None))
 
     @cached_property
     def span(self) -> float:
         """The brightest value less the darkest."""
-        return float(self.pixels.max()) - self.low
+        return float(np.maximum.reduce(self.pixels, None)) - self.low
 
     @cached_property
     def noise(self) -> float:

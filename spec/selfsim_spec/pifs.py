@@ -7,6 +7,7 @@ paper's x is the column and its y is the row.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -106,7 +107,7 @@ class Partition:
             )
         self.zoomed_canvas(1)
 
-    @property
+    @cached_property
     def sub_shape(self) -> Size:
         """The pixels of one sub-image: the fewest whole ranges that cover its share."""
         size, division = self.parameters.range_size, self.parameters.division

@@ -1,5 +1,6 @@
 import threading
 import time
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -77,66 +78,65 @@ def test_encode_when_ties_are_wide(seed):
     assert_same_code(image, range_size=4, isometries=8)
 
 
-@pytest.fixture
-def calls(monkeypatch):
-    """The thread and the arguments of each call from Python to the two kernels that search."""
-    selfsim.encode(np.eye(16))  # `all_steps` must be compiled before `search` is wrapped
-    made = {"all_steps": [], "search": []}
+def watch(monkeypatch, job_work, threads):
+    """The thread, share and room of each kernel call. Each waits until so many threads are in."""
+    calls = []
 
-    def watch(name):
-        kernel, seen = getattr(steps, name), made[name]
+    def spy(canvas, share, room, *rest):
+        calls.append((threading.get_ident(), (share, room)))
+        deadline = time.monotonic() + 5
+        while len(dict(calls)) < threads and time.monotonic() < deadline:
+            time.sleep(0.001)
+        steps.encode_share(canvas, share, room, *rest)
 
-        def spy(*arguments):
-            seen.append((threading.get_ident(), arguments))
-            deadline = time.monotonic() + 5
-            while len(dict(seen)) < spy.threads and time.monotonic() < deadline:
-                time.sleep(0.001)  # so that the first thread cannot take every job
-            kernel(*arguments)
-
-        spy.threads = 1
-        monkeypatch.setattr(steps, name, spy)
-
-    for name in made:
-        watch(name)
-    return made
+    monkeypatch.setattr(search, "encode_share", spy)
+    monkeypatch.setattr(search, "JOB_WORK", job_work)
+    return calls
 
 
-@pytest.mark.parametrize("name", ["smooth", "two-level"])
-def test_threads_share_a_large_sub_image(name, calls, monkeypatch):
-    monkeypatch.setattr(search, "SMALL_WORK", 1)
-    steps.search.threads = 2
-    assert_same_code(pattern(name, (48, 56)), range_size=4, domain_step=2, n_jobs=3)
-    assert len(dict(calls["search"])) > 1
-    assert not calls["all_steps"]
+@pytest.mark.parametrize("name", ["smooth", "two-level", "sparse"])
+def test_threads_share_the_ranges_of_a_large_sub_image(name, monkeypatch):
+    calls = watch(monkeypatch, 2**20, threads=3)
+    assert_same_code(pattern(name, (48, 64)), range_size=4, domain_step=2, isometries=8, n_jobs=3)
+    assert len(dict(calls)) == 3
+    assert sorted(share for _, (share, _) in calls) == [(0, 1, job, 3) for job in range(3)]
 
 
-def test_threads_take_small_sub_images_whole(calls, monkeypatch):
-    monkeypatch.setattr(search, "SMALL_WORK", 2**23)
-    steps.all_steps.threads = 2
+def test_threads_take_small_sub_images_whole(monkeypatch):
+    calls = watch(monkeypatch, 2**21, threads=2)
     assert_same_code(pattern("noise", (48, 64)), range_size=4, division=(3, 4), n_jobs=2)
-    assert len(dict(calls["all_steps"])) == 2
-    assert any(end - first > 1 for _, (_, first, end, *_) in calls["all_steps"])
-    assert not calls["search"]
+    assert len(dict(calls)) == 2
+    assert all(share.end - share.first > 1 == share.jobs for _, (share, _) in calls)
 
 
-def test_threads_take_many_large_sub_images_whole(calls, monkeypatch):
-    monkeypatch.setattr(search, "SMALL_WORK", 1)
-    steps.search.threads = 2
-    assert_same_code(pattern("noise", (32, 40)), range_size=4, division=2, n_jobs=2)
-    assert len(dict(calls["search"])) > 1
-    assert [jobs for _, (*_, jobs, _, _) in calls["search"]] == [1] * 4
+def test_a_small_image_reuses_the_last_room(monkeypatch):
+    calls = watch(monkeypatch, search.JOB_WORK, threads=1)
+    for name in "noise", "flat", "ties":
+        assert_same_code(pattern(name, (20, 20)), range_size=4)
+    assert len({id(room) for _, (_, room) in calls}) == 1
 
 
-def test_samples_of_the_domains_go_first(calls, monkeypatch):
-    monkeypatch.setattr(search, "SMALL_WORK", 1)
-    image = pattern("smooth", (16, 1000)) // 2 + pattern("noise", (16, 1000)) // 16
+def test_samples_of_the_domains_and_several_scans(monkeypatch):
+    calls = watch(monkeypatch, search.JOB_WORK, threads=1)
+    image = pattern("smooth", (200, 200)) // 2 + pattern("noise", (200, 200)) // 16
     code = selfsim.encode(image, 4, n_jobs=1)
-    assert len(calls["search"][0][1][2].domains) >= 16 * max(steps.SAMPLING)
+    ((_, (_, room)),) = calls
+    distinct = np.count_nonzero(room.spare == np.arange(len(room.spare)))
+    assert distinct >= steps.SAMPLED * max(steps.SAMPLING)
+    assert len(set(room.originals)) > len(room.waiting)
     g = transformed_domains(image, domain_corners(code.partition, (0, 0)), 4, 4)
-    for i in range(0, len(code), 37):
+    for i in range(0, len(code), 251):
         R = block(image, code.partition.ranges[i], 4)
         best = first_least(trials(g, R.ravel() * 1.0, 0.99)[2], slack(R))
-        assert best == 4 * (code.domains[i] @ (993, 1)) + code.mappings[i]
+        assert best == 4 * (code.domains[i] @ (193, 1)) + code.mappings[i]
+
+
+def test_a_long_search_reports_its_progress(monkeypatch):
+    tasks = []
+    monkeypatch.setattr(search, "task", lambda *a, **k: tasks.append((a, k)) or nullcontext())
+    selfsim.encode(pattern("noise", (200, 300)), division=(1, 3), n_jobs=1)
+    (((label, total), named),) = tasks
+    assert (label, total, named["done"]()) == ("Encoding", 3, pytest.approx(3))
 
 
 @pytest.mark.parametrize("size", [11, 16, 17, 32, 128])

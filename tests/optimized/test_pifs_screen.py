@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from selfsim.testing.strategies import awkward_images, images
 from selfsim_optimized.pifs import screen, steps
-from selfsim_optimized.pifs.blocks import UNSORTED, measure
+from selfsim_optimized.pifs.blocks import UNSORTED
 from selfsim_optimized.pifs.screen import LANES
 from selfsim_optimized.pifs.search import canvas_of
 from selfsim_optimized.simd import store
@@ -22,57 +22,58 @@ def any_images(shape):
     return images(st.just(shape)) | awkward_images(st.just(shape))
 
 
-def measured(image, *parameters):
-    """The fast twin's canvas, ranges and domains, and the reference's candidates."""
+@numba.njit
+def prepare(canvas, room):
+    return steps.prepare(canvas, 0, room, np.zeros(1, np.bool_))
+
+
+def prepared(image, *parameters):
+    """The fast twin's room and its distinct domains, and the reference's candidates."""
     partition = Partition(image.shape, PifsParameters(*parameters))
     canvas = canvas_of(grey_image(image), partition)
-    both = steps.cut(canvas, 0)
-    for blocks in both:
-        measure(canvas, blocks, np.zeros((4, len(blocks.weights))), 0, len(blocks.lengths))
-    corners = domain_corners(partition, (0, 0))
-    return canvas, *both, transformed_domains(image, corners, canvas.size, 4)
+    room = steps.new_room(canvas)
+    kept = room.domain_order[: prepare(canvas, room)[1]]
+    return room, kept, transformed_domains(image, domain_corners(partition, (0, 0)), canvas.size, 4)
 
 
 @numba.njit
-def scores_and_bounds(ranges, domains, errors, reaches):
+def scores_and_bounds(room, errors, reaches):
     """For four ranges and a group of domains: each pair's score, and the bound for its error."""
-    scratch = screen.new_scratch(ranges)
-    pools = screen.new_pool(ranges, 4, 4), screen.new_pool(domains, LANES, LANES)
-    for pool in pools:
-        for at in range(len(pool.order)):
+    for pool, count in (room.ranges, 4), (room.domains, LANES):
+        for at in range(count):
             pool.order[at] = at
-        screen.pack(pool, len(pool.order), scratch)
+        screen.pack(pool, count, room.scratch)
     found, bounds = np.empty((4, LANES), np.int32), np.empty(errors.shape, np.int64)
-    for k, row in enumerate(screen.scores(pools[0].packed, 0, pools[1].packed, 0)):
+    for k, row in enumerate(screen.scores(room.ranges.packed, 0, room.domains.packed, 0)):
         store(found, k * LANES, row)
     for k, lane in np.ndindex(errors.shape):
-        own = pools[0].packed[0, 0, k]
-        bounds[k, lane] = screen.score_to_beat(errors[k, lane], reaches[k, lane], ranges.side, own)
+        own, side = room.ranges.packed[0, 0, k], room.ranges.blocks.side
+        bounds[k, lane] = screen.score_to_beat(errors[k, lane], reaches[k, lane], side, own)
     return found, bounds
 
 
 @given(st.data(), st.sampled_from([2, 3, 4, 7, 8, 16, 33]), st.sampled_from([0.3, 0.99]))
 def test_every_pair_beats_the_bound_for_its_own_error(data, size, limit):
     image = data.draw(any_images((2 * size, (4 + LANES // size) * size)))
-    _, ranges, domains, g = measured(image, size, 1, 4, 1, limit)
+    room, _, g = prepared(image, size, 1, 4, 1, limit)
     found = [
         trials(g[: 4 * LANES], block(image, (0, k * size), size).ravel().astype(float), limit)[2]
         for k in range(4)
     ]
-    lengths = ranges.lengths[:4, None]
+    lengths = room.ranges.blocks.lengths[:4, None]
     with np.errstate(all="ignore"):  # flat ranges are not searched
         errors = np.reshape(found, (4, LANES, 4)).min(2) * size / lengths
-        reaches = limit * domains.lengths[:LANES] / lengths
-    scores, bounds = scores_and_bounds(ranges, domains, errors, reaches)
+        reaches = limit * room.domains.blocks.lengths[:LANES] / lengths
+    scores, bounds = scores_and_bounds(room, errors, reaches)
     assert (scores > bounds)[lengths[:, 0] > 0].all()
 
 
 @given(any_images((12, 15)))
 def test_a_domain_is_dropped_only_for_an_earlier_one_of_the_same_form(image):
-    canvas, ranges, domains, g = measured(image, 3)
-    kept, forms = steps.arrange(canvas, ranges, domains).domains, centred(g[::4].reshape(-1, 3, 3))
+    room, kept, g = prepared(image, 3)
+    forms = centred(g[::4].reshape(-1, 3, 3))
     for dropped in np.setdiff1d(np.arange(len(forms)), kept):
         nearest = contrast(forms[kept[kept < dropped]] - forms[dropped]).min()
         assert nearest <= 1e-14 * contrast(forms[dropped])
-    lengths = domains.lengths[kept]
+    lengths = room.domains.blocks.lengths[kept]
     assert np.all(lengths <= UNSORTED * np.minimum.accumulate(lengths))

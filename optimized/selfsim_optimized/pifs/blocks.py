@@ -5,15 +5,20 @@ a rotation of the block's vector, so it keeps lengths and dot products, and a fl
 only changes the sign of two parts.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from selfsim_optimized.compiler import bare, bare_kernel, inlined
+from selfsim_optimized.compiler import bare, inlined
 from selfsim_optimized.pifs.decoding import mean_of_four
 from selfsim_optimized.simd import load, splat, store, total
+from selfsim_runtime.threads import Flag
 from selfsim_spec.arrays import Floats, Ints
 from selfsim_spec.images import FINEST, ROUNDINGS, TINY
+
+USUAL_SIDE = 8
+"""The loops over a block are also compiled for this side alone, which unrolls them."""
 
 _MARGIN = 4
 
@@ -57,21 +62,38 @@ class Blocks(NamedTuple):
 
 @inlined
 def part_size(side: int) -> int:
-    return ((side + 1) // 2) ** 2
+    return ((side + 1) >> 1) * ((side + 1) >> 1)
 
 
 @inlined
-def _empty_blocks(
-    pixels: int, count: int, copies: int, stride: int, side: int, factor: int
-) -> Blocks:
-    half, weights = (side + 1) // 2, np.zeros((part_size(side) + 7) // 4 * 4)
-    for i in range(half):
-        for j in range(half):  # a middle row or column is its own mirror
-            middles = (2 * i + 1 == side) + (2 * j + 1 == side)
-            weights[i * half + j] = np.sqrt(1 / (4 << middles))
-    values, starts = np.zeros(2 * (pixels + _MARGIN)), np.empty(count * copies, np.int64)
-    corners, lengths, hashes = np.empty(count, np.int64), np.empty(count), np.empty(count)
-    return Blocks(values, starts, stride, side, weights, corners, factor, lengths, hashes)
+def part_room(side: int) -> int:
+    """A part, and what a vector overruns it by: the length of `Blocks.weights`."""
+    return (part_size(side) + 7) >> 2 << 2
+
+
+@cache
+def _weights(side: int) -> Floats:
+    along = np.where(np.arange((side + 1) // 2) < side // 2, 1.0, 0.5)  # a middle is its own mirror
+    weights = np.zeros((len(along) ** 2 + 7) // 4 * 4)
+    weights[: len(along) ** 2] = np.sqrt(np.outer(along, along)).ravel() / 2
+    return weights
+
+
+def new_blocks(canvas: Canvas) -> tuple[Blocks, Blocks]:
+    """Room for the ranges and the domains of one sub-image."""
+    height, width, side, step = canvas.sub_height, canvas.sub_width, canvas.size, canvas.step
+
+    def room(pixels: int, count: int, copies: int, stride: int, factor: int) -> Blocks:
+        values, starts = np.zeros(2 * (pixels + _MARGIN)), np.empty(count * copies, np.int64)
+        rest = np.empty(count, np.int64), factor, np.empty(count), np.empty(count)
+        return Blocks(values, starts, stride, side, _weights(side), *rest)
+
+    copies, means = 1 + canvas.transposes, (height // 2) * (width // 2) * (4 if step & 1 else 1)
+    domains = ((height - 2 * side) // step + 1) * ((width - 2 * side) // step + 1)
+    return (
+        room(copies * height * width, height * width // side**2, copies, side, 1),
+        room(means, domains, 1, width // 2, 2),
+    )
 
 
 @inlined
@@ -79,59 +101,55 @@ def _put(values: Floats, at: int, value: float) -> None:
     values[np.uint64(_MARGIN + at)] = values[np.uint64(len(values) - 1 - _MARGIN - at)] = value
 
 
-@inlined
-def range_blocks(canvas: Canvas, origin: int) -> Blocks:
+@bare
+def cut_ranges(canvas: Canvas, origin: int, blocks: Blocks) -> None:
     """The M ranges of the sub-image at this corner. Block M + i, if any, is range i transposed."""
-    side, across, copies = canvas.size, canvas.sub_width // canvas.size, 1 + canvas.transposes
-    count = canvas.sub_height // side * across
-    blocks = _empty_blocks(copies * count * side**2, count, copies, side, side, 1)
-    values, pixels = blocks.values, canvas.pixels
-    for block in range(copies * count):
-        i, start = block % count, block * side**2
+    side, across, count = canvas.size, canvas.sub_width // canvas.size, len(blocks.lengths)
+    for block in range(len(blocks.starts)):
+        i, start = block % count, block * side * side
         corner = origin + (i // across * canvas.width + i % across) * side
         down, along = (canvas.width, 1) if block < count else (1, canvas.width)
         blocks.corners[i], blocks.starts[block] = corner, _MARGIN + start
         for y in range(side):
             for x in range(side):
-                _put(values, start + y * side + x, pixels[np.uint64(corner + y * down + x * along)])
-    return blocks
+                value = canvas.pixels[np.uint64(corner + y * down + x * along)]
+                _put(blocks.values, start + y * side + x, value)
 
 
-@inlined
-def domain_counts(canvas: Canvas) -> tuple[int, int]:
-    """Rows and columns of domains in a sub-image."""
-    side, step = 2 * canvas.size, canvas.step
-    return (canvas.sub_height - side) // step + 1, (canvas.sub_width - side) // step + 1
-
-
-@inlined
-def domain_blocks(canvas: Canvas, origin: int) -> Blocks:
+@bare
+def cut_domains(canvas: Canvas, origin: int, blocks: Blocks) -> None:
     """Shrunk domains are squares in the four phases of the image of 2×2 means."""
     height, width, step = canvas.sub_height, canvas.sub_width, canvas.step
-    (rows, columns), down, across = domain_counts(canvas), height // 2, width // 2
-    phases = 4 if step & 1 else 1
-    blocks = _empty_blocks(phases * down * across, rows * columns, 1, across, canvas.size, 2)
-    values, pixels = blocks.values, canvas.pixels
-    for phase in range(phases):
+    down, across, at = height // 2, width // 2, 0
+    for phase in range(4 if step & 1 else 1):
         for y in range((height - (phase >> 1)) // 2):
             corner = origin + (2 * y + (phase >> 1)) * canvas.width + (phase & 1)
             for x in range((width - (phase & 1)) // 2):
-                mean = mean_of_four(pixels, corner + 2 * x, canvas.width)
-                _put(values, (phase * down + y) * across + x, mean)
-    for row in range(rows):
-        for column in range(columns):
-            y, x, at = row * step, column * step, np.uint64(row * columns + column)
+                mean = mean_of_four(canvas.pixels, corner + 2 * x, canvas.width)
+                _put(blocks.values, (phase * down + y) * across + x, mean)
+    for y in range(0, height - 2 * canvas.size + 1, step):
+        for x in range(0, width - 2 * canvas.size + 1, step):
             phase = 2 * (y & 1) + (x & 1)
             blocks.corners[at] = origin + y * canvas.width + x
             blocks.starts[at] = _MARGIN + (phase * down + (y >> 1)) * across + (x >> 1)
-    return blocks
+            at += 1
 
 
 @inlined
 def fold(blocks: Blocks, index: int, parts: Floats) -> None:
     """Fill `parts`, of shape (4, len(weights)): even, odd in x, odd in y, odd in both."""
-    values, stride, side, weights = blocks.values, blocks.stride, blocks.side, blocks.weights
-    half, room, start = (side + 1) >> 1, len(weights), blocks.starts[np.uint64(index)]
+    values, start, weights = blocks.values, blocks.starts[np.uint64(index)], blocks.weights
+    if blocks.side == USUAL_SIDE:
+        _fold(values, start, blocks.stride, np.int64(USUAL_SIDE), weights, parts)
+    else:
+        _fold(values, start, blocks.stride, blocks.side, weights, parts)
+
+
+@inlined
+def _fold(
+    values: Floats, start: int, stride: int, side: int, weights: Floats, parts: Floats
+) -> None:
+    half, room = (side + 1) >> 1, part_room(side)
     mirror = len(values) - start - side
     first = splat(values[np.uint64(start)], 4)  # subtracted, so that rounding is relative
     constant = splat(0.0, 4)
@@ -182,15 +200,17 @@ def _careful_length(canvas: Canvas, blocks: Blocks, index: int, parts: Floats) -
     squares = 0.0
     for part in range(4):
         for at in range(part_size(side)):
-            squares += (parts[part, at] / contrast) ** 2
+            squares += (parts[part, at] / contrast) * (parts[part, at] / contrast)
     return float(contrast * np.sqrt(squares))
 
 
-@bare_kernel
-def measure(canvas: Canvas, blocks: Blocks, parts: Floats, first: int, end: int) -> None:
-    """Fill in the lengths and hashes of some blocks. `parts` is scratch for `fold`."""
+@bare
+def measure(canvas: Canvas, blocks: Blocks, parts: Floats, stop: Flag) -> None:
+    """Fill in the lengths and hashes of the blocks. `parts` is scratch for `fold`."""
     room = len(blocks.weights)
-    for index in range(first, end):
+    for index in range(len(blocks.lengths)):
+        if stop[0]:
+            return
         fold(blocks, index, parts)
         squares, mixed = splat(0.0, 4), splat(0.0, 4)
         for at in range(0, part_size(blocks.side), 4):

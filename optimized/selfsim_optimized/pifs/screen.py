@@ -24,26 +24,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from selfsim_optimized.compiler import bare, inlined
-from selfsim_optimized.pifs.blocks import UNSORTED, Blocks, fold, part_size
+from selfsim_optimized.pifs.blocks import UNSORTED, USUAL_SIDE, Blocks, fold, part_room, part_size
 from selfsim_optimized.pifs.standing import ROUNDING, Standing, bar, evaluate, is_perfect
 from selfsim_optimized.simd import (
     Vec,
     absolute,
+    aligned_zeros,
     convert,
     dot_pairs,
     greater,
     load,
     lowest_bit,
+    maximum,
     splat,
     store,
     total,
+    view,
 )
 from selfsim_spec.arrays import Floats, Ints
 
 ONE = 32767
 """The length of a block once it is scaled for 16-bit arithmetic."""
 
-LANES = 32
+LANES = 16
 """Domains compared at once, with each of four ranges."""
 
 _NEVER = 2**31 - 1
@@ -63,41 +66,28 @@ class Scratch(NamedTuple):
     r: Floats
     d: Floats
     """A folded range and a folded domain."""
-    rounded: NDArray[np.int16]
-    """The parts of one block, rounded."""
-    pairs: NDArray[np.int32]
-    """The same memory."""
     bounds: NDArray[np.int32]
     found: NDArray[np.int32]
-    """The scores of four ranges against a group of domains."""
+    """The scores of four ranges against a pool of domains."""
+    tops: NDArray[np.int32]
+    """The best of them in each lane."""
 
 
-@inlined
 def packed_rows(side: int) -> int:
-    return 1 + 4 * ((part_size(side) + 1) // 2)
+    return 1 + 4 * ((((side + 1) // 2) ** 2 + 1) // 2)
 
 
-@inlined
 def new_pool(blocks: Blocks, count: int, lanes: int) -> Pool:
-    """Room for this many blocks, starting on a cache line."""
+    """Room for this many blocks."""
     groups, rows = -(-count // lanes), packed_rows(blocks.side)
-    memory = np.empty(groups * rows * lanes + 16, np.int32)
-    start = (-np.int64(memory.ctypes.data) & 63) >> 2
-    packed = memory[start : start + groups * rows * lanes].reshape((groups, rows, lanes))
+    empty = aligned_zeros if lanes == LANES else np.empty  # only domains are loaded as vectors
+    packed = empty(groups * rows * lanes, np.int32).reshape(groups, rows, lanes)
     return Pool(blocks, np.empty(groups * lanes, np.int64), packed)
 
 
-@inlined
-def new_scratch(blocks: Blocks) -> Scratch:
-    room = len(blocks.weights)
-    rounded, bounds, found = (
-        np.empty(4 * room, np.int16),
-        np.empty(4, np.int32),
-        np.empty(4 * LANES, np.int32),
-    )
-    return Scratch(
-        np.zeros((4, room)), np.zeros((4, room)), rounded, rounded.view(np.int32), bounds, found
-    )
+def new_scratch(domains: Pool) -> Scratch:
+    shape, sizes = (4, len(domains.blocks.weights)), (4, 4 * len(domains.order), 4 * LANES)
+    return Scratch(np.zeros(shape), np.zeros(shape), *[np.empty(size, np.int32) for size in sizes])
 
 
 @inlined
@@ -109,24 +99,34 @@ def _own(blocks: Blocks, block: int) -> int:
 @bare
 def pack(pool: Pool, count: int, scratch: Scratch) -> None:
     """Fold the first blocks of a pool, scale them to length `ONE` and round them."""
-    blocks, parts, packed = pool.blocks, scratch.d, pool.packed
-    room, (_, rows, lanes) = len(blocks.weights), packed.shape
-    shift, back = splat(ONE + 1.5, 4), splat(np.int32(ONE + 1), 4)
+    blocks, (_, rows, lanes) = pool.blocks, pool.packed.shape
     for group in range(-(-count // lanes)):
         for lane in range(lanes):
-            block, at = pool.order[group * lanes + lane], group * rows * lanes + lane
-            fold(blocks, block, parts)
-            length, squares = blocks.lengths[_own(blocks, block)], splat(np.int32(0), 4)
-            scale, to = splat(ONE / length if length > 0 else 0.0, 4), at
-            for part in range(4):
-                for entry in range(part * room, part * room + part_size(blocks.side), 4):
-                    whole = convert(load(parts, entry, 4) * scale + shift, np.int32) - back
-                    store(scratch.rounded, entry, convert(whole, np.int16))
-                    squares += whole * whole
-                for pair in range(part * room >> 1, (part * room >> 1) + (rows >> 2)):
-                    to += lanes
-                    store(packed, to, load(scratch.pairs, pair, 1))
-            store(packed, at, splat(np.int32(-(total(squares) >> 1)), 1))
+            block, at = pool.order[np.uint64(group * lanes + lane)], group * rows * lanes + lane
+            fold(blocks, block, scratch.d)
+            length = blocks.lengths[np.uint64(_own(blocks, block))]
+            scale = ONE / length if length > 0 else 0.0
+            if blocks.side == USUAL_SIDE:
+                _round(scratch.d, np.int64(USUAL_SIDE), scale, pool.packed, at)
+            else:
+                _round(scratch.d, blocks.side, scale, pool.packed, at)
+
+
+@inlined
+def _round(parts: Floats, side: int, scale: float, packed: NDArray[np.int32], first: int) -> None:
+    """Write a folded block down one column of `packed`."""
+    shift, back = splat(ONE + 1.5, 4), splat(np.int32(ONE + 1), 4)
+    at, lanes, squares = first, packed.shape[2], splat(np.int32(0), 4)
+    for part in range(4):
+        for entry in range(0, part_size(side), 4):
+            values = load(parts, part * part_room(side) + entry, 4) * splat(scale, 4)
+            whole = convert(values + shift, np.int32) - back
+            squares += whole * whole
+            two_pairs = total(view(convert(whole, np.int16), np.int64))
+            for pair in range(min(2, (part_size(side) - entry + 1) >> 1)):
+                at += lanes
+                store(packed, at, splat(np.int32(two_pairs >> 32 * pair), 1))
+    store(packed, first, splat(np.int32(-(total(squares) >> 1)), 1))
 
 
 @inlined
@@ -186,55 +186,66 @@ def _sift(
     ranges: Pool,
     place: int,
     domains: Pool,
-    group: int,
+    count: int,
     standing: Standing,
     skips: bool,
     scratch: Scratch,
-) -> int:
-    """Evaluate the group's domains that could win the range at `place`. Returns its new bound."""
-    block, r, d = ranges.order[place], scratch.r, scratch.d
+) -> None:
+    """Evaluate the domains whose scores could win the range at `place`.
+
+    The best score goes first, since its error is likely to rule out the others.
+    """
+    block, found, row = ranges.order[place], scratch.found, (place & 3) * len(domains.order)
     i, lengths = _own(ranges.blocks, block), domains.blocks.lengths
-    longest, last = (
-        lengths[domains.order[group]] * UNSORTED,
-        _last_wanted(ranges, standing, place, skips),
-    )
-    waiting = greater(splat(last + 1, LANES), load(domains.order, group, LANES))
-    found, folded = load(scratch.found, (place & 3) * LANES, LANES), False
-    while True:
-        bound = _bound(ranges, standing, place, longest)
-        waiting &= greater(found, splat(np.int32(bound), LANES))
-        if waiting == 0:
-            return bound
-        lane = _highest(scratch.found, (place & 3) * LANES, waiting)
-        domain = domains.order[group + lane]
-        waiting &= ~(1 << lane)
-        if not folded:
-            fold(ranges.blocks, block, r)
-        fold(domains.blocks, domain, d)
-        folded, size, length = True, part_size(ranges.blocks.side), ranges.blocks.lengths[i]
-        evaluate(standing, i, block != i, domain, r, length, d, lengths[domain], size)
-
-
-@inlined
-def _highest(found: NDArray[np.int32], first: int, lanes: int) -> int:
-    """The lane with the best score. Its domain is likely to rule out the others."""
-    best: int = lowest_bit(lanes)
-    while lanes:
-        lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
-        best = lane if found[np.uint64(first + lane)] > found[np.uint64(first + best)] else best
-    return best
+    r, d, size = scratch.r, scratch.d, part_size(ranges.blocks.side)
+    fold(ranges.blocks, block, r)
+    floor = -_NEVER
+    for lane in range(LANES):
+        floor = max(floor, scratch.tops[np.uint64((place & 3) * LANES + lane)] - 1)
+    for is_best in True, False:
+        for group in range(0, count, LANES):
+            waiting = greater(load(found, row + group, LANES), splat(np.int32(floor), LANES))
+            while waiting:
+                at, waiting = group + lowest_bit(waiting), waiting & (waiting - 1)
+                domain, score = domains.order[np.uint64(at)], found[np.uint64(row + at)]
+                length, found[np.uint64(row + at)] = lengths[np.uint64(domain)], -_NEVER
+                if at >= count or domain > _last_wanted(ranges, standing, place, skips):
+                    continue
+                if score > _bound(ranges, standing, place, length):
+                    fold(domains.blocks, domain, d)
+                    evaluate(
+                        standing,
+                        i,
+                        block != i,
+                        domain,
+                        r,
+                        ranges.blocks.lengths[i],
+                        d,
+                        length,
+                        size,
+                    )
+                    if not is_best:
+                        floor = _bound(ranges, standing, place, length * UNSORTED)
+        floor = _bound(ranges, standing, place, lengths[domains.order[0]] * UNSORTED)
 
 
 @bare
 def scan(
-    ranges: Pool, domains: Pool, count: int, standing: Standing, skips: bool, scratch: Scratch
+    ranges: Pool,
+    filled: int,
+    domains: Pool,
+    count: int,
+    standing: Standing,
+    skips: bool,
+    scratch: Scratch,
 ) -> None:
-    """Offer each range those of the pool's first `count` domains that could win."""
-    rows, bounds, is_packed, earliest = ranges.packed.shape[1], scratch.bounds, False, _NEVER
+    """Offer each of the first `filled` ranges those of the first `count` domains that could win."""
+    rows, run, bounds = ranges.packed.shape[1], len(domains.order), scratch.bounds
     longest = domains.blocks.lengths[domains.order[0]] * UNSORTED
+    is_packed, earliest = False, _NEVER
     for at in range(count):
         earliest = min(earliest, domains.order[at])
-    for tile in range(0, len(ranges.order), 4):
+    for tile in range(0, filled, 4):
         wanted = False
         for k in range(4):
             bounds[k] = _NEVER
@@ -246,21 +257,15 @@ def scan(
         if not is_packed:
             pack(domains, count, scratch)
             is_packed = True
+        for k in range(4):
+            store(scratch.tops, k * LANES, splat(np.int32(-_NEVER), LANES))
         for group in range(0, count, LANES):
-            s0, s1, s2, s3 = scores(ranges.packed, tile * rows, domains.packed, group * rows)
-            hits = (
-                (greater(s0, splat(bounds[0], LANES)) != 0)
-                | (greater(s1, splat(bounds[1], LANES)) != 0) << 1
-                | (greater(s2, splat(bounds[2], LANES)) != 0) << 2
-                | (greater(s3, splat(bounds[3], LANES)) != 0) << 3
-            )
-            if hits == 0:
-                continue
-            store(scratch.found, 0, s0)
-            store(scratch.found, LANES, s1)
-            store(scratch.found, 2 * LANES, s2)
-            store(scratch.found, 3 * LANES, s3)
-            while hits:
-                k = lowest_bit(hits)
-                hits &= hits - 1
-                bounds[k] = _sift(ranges, tile + k, domains, group, standing, skips, scratch)
+            four = scores(ranges.packed, tile * rows, domains.packed, group * rows)
+            for k in range(4):
+                store(scratch.found, k * run + group, four[k])
+                store(
+                    scratch.tops, k * LANES, maximum(load(scratch.tops, k * LANES, LANES), four[k])
+                )
+        for k in range(4):
+            if greater(load(scratch.tops, k * LANES, LANES), splat(bounds[k], LANES)):
+                _sift(ranges, tile + k, domains, count, standing, skips, scratch)

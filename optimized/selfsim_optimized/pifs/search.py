@@ -1,28 +1,32 @@
 """The exhaustive search's result, from a screen over distinct blocks in order of length.
 
-Small sub-images go to the threads whole, many at a time. The threads share a large one.
+Small sub-images go to the threads whole, many at a time. They share the ranges of a large one,
+and each prepares its domains for itself.
 """
 
+import math
 from functools import partial
 
 import numpy as np
 
-from selfsim_optimized.pifs import steps
-from selfsim_optimized.pifs.blocks import Blocks, Canvas, measure
+from selfsim_optimized.pifs.blocks import Canvas
+from selfsim_optimized.pifs.steps import Code, Room, Share, encode_share, new_room
 from selfsim_runtime.progress import task
 from selfsim_runtime.threads import map_threads, stoppable, thread_count
 from selfsim_spec.arrays import Floats
 from selfsim_spec.images import FINEST, ROUNDINGS, TINY, GreyImage
 from selfsim_spec.pifs import Partition, Pifs
 
-SMALL_WORK = 2**28
-"""Products of a range's pixel and a domain's that take about a millisecond."""
+JOB_WORK = 2**27
+"""Products of a range's pixel and a domain's that are worth a thread: about two milliseconds."""
 
-_PREPARING = 512
+_PREPARING = 128
 """Preparing a domain costs about as much as comparing it with this many ranges."""
 
-_JOB_RANGES = 2048
-"""A job packs the domains for itself, so it takes as many ranges as its cache can hold."""
+_DOMAINS_HELD = 2**25
+"""The most domains that all threads together hold, at about 100 bytes each."""
+
+_idle: dict[tuple[object, ...], Room] = {}
 
 
 def canvas_of(image: GreyImage, partition: Partition) -> Canvas:
@@ -38,52 +42,32 @@ def canvas_of(image: GreyImage, partition: Partition) -> Canvas:
 def encode(image: GreyImage, partition: Partition, n_jobs: int | None = None) -> Pifs:
     canvas, done = canvas_of(image, partition), np.zeros(1)
     count, area = image.pixels.size // canvas.size**2, canvas.sub_height * canvas.sub_width
-    code = steps.Code(
-        np.empty((count, 2), np.int64), np.empty(count, np.int64), np.empty(count), np.empty(count)
-    )
-    subs, threads = image.pixels.size // area, thread_count(n_jobs)
-    work = (area // canvas.step**2 + 1) * (
-        area * (1 + canvas.transposes) + _PREPARING * canvas.size**2
-    )
-    together = SMALL_WORK // work
-
-    def small(first: int) -> None:
-        steps.all_steps(canvas, first, min(first + together, subs), code, done, np.zeros(1, bool))
-
-    if together >= subs:
-        small(0)
+    whole = np.empty((count, 2), np.int64), np.empty(count, np.int64)
+    code, subs = Code(*whole, np.empty(count), np.empty(count)), image.pixels.size // area
+    domains, ranges = area // canvas.step**2 + 1, count // subs * (1 + canvas.transposes)
+    work = domains * (ranges + _PREPARING) * canvas.size**2
+    if work * subs <= JOB_WORK:
+        _at_once(canvas, Share(0, subs, 0, 1), code, done)
         return Pifs.found(partition, image, *code)
+
+    def run(share: Share) -> None:
+        job = partial(encode_share, canvas, share, new_room(canvas), code, done)
+        stoppable(job, is_long=work > 50 * JOB_WORK)
+
+    threads = min(thread_count(n_jobs), max(_DOMAINS_HELD // domains, 1))
+    together, jobs = max(JOB_WORK // work, 1), 1
+    if together == 1 and subs < 4 * threads:  # so that the jobs divide evenly among the threads
+        jobs = min(threads // math.gcd(threads, subs), ranges // _PREPARING + 1)
+    ends = [(first, min(first + together, subs)) for first in range(0, subs, together)]
     with task("Encoding", subs, done=lambda: float(done[0])):
-        if together:
-            map_threads(small, range(0, subs, together), n_jobs)
-        elif subs >= 2 * threads:
-            map_threads(partial(_large, canvas, code, done, 1), range(subs), n_jobs)
-        else:
-            for sub in range(subs):
-                _large(canvas, code, done, threads, sub)
+        map_threads(run, [Share(*some, job, jobs) for some in ends for job in range(jobs)], threads)
     return Pifs.found(partition, image, *code)
 
 
-def _large(canvas: Canvas, code: steps.Code, done: Floats, threads: int, sub: int) -> None:
-    ranges, domains = steps.cut(canvas, sub)
-    piece = max(1, 2**20 // canvas.size**2)
-
-    def measure_some(item: tuple[Blocks, int]) -> None:
-        blocks, first = item
-        parts = np.zeros((4, len(blocks.weights)))
-        measure(canvas, blocks, parts, first, min(first + piece, len(blocks.lengths)))
-
-    pieces = [(each, at) for each in (domains, ranges) for at in range(0, len(each.lengths), piece)]
-    map_threads(measure_some, pieces, threads if len(pieces) > 2 else 1)
-    arranged = steps.arrange(canvas, ranges, domains)
-    blocks = len(arranged.ranges) * (1 + canvas.transposes)
-    work = (blocks + _PREPARING) * len(arranged.domains) * canvas.size**2
-    sharing = min(threads, blocks // 64 + 1)
-    jobs = sharing * (blocks // (sharing * _JOB_RANGES) + 1)
-
-    def search_some(job: int) -> None:
-        run = partial(steps.search, ranges, domains, arranged, job, jobs, done)
-        stoppable(run, is_long=work > 200 * SMALL_WORK * jobs)
-
-    map_threads(search_some, range(jobs), threads)
-    steps.report(canvas, ranges, domains, arranged, code)
+def _at_once(canvas: Canvas, share: Share, code: Code, done: Floats) -> None:
+    """Making the room is an eighth of so small a job, so it is kept for the next of its layout."""
+    layout = canvas[Canvas._fields.index("sub_height") :]
+    room = _idle.pop(layout, None) or new_room(canvas)
+    encode_share(canvas, share, room, code, done, np.zeros(1, bool))
+    _idle.clear()
+    _idle[layout] = room

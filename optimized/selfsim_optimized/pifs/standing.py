@@ -15,12 +15,12 @@ ROUNDING = 1e-9
 class Standing(NamedTuple):
     """Each range's result so far. An error is the residual's length over the range's."""
 
-    tie: Floats
+    slack: Floats
     least: Floats
-    winner: Ints
-    """8 × domain + mapping: the first of the candidates seen that tie with `least`."""
     error: Floats
     """The winner's."""
+    winner: Ints
+    """8 × domain + mapping: the first of the candidates seen that tie with `least`."""
     unsure: Bools
     """A candidate that was passed over may be the true winner: scan again."""
     max_contrast: float
@@ -29,13 +29,13 @@ class Standing(NamedTuple):
 @inlined
 def bar(standing: Standing, i: int) -> float:
     """The largest error that can still win range i."""
-    return float(standing.least[np.uint64(i)] + standing.tie[np.uint64(i)])
+    return float(standing.least[np.uint64(i)] + standing.slack[np.uint64(i)])
 
 
 @inlined
 def is_perfect(standing: Standing, i: int) -> bool:
     """Whether the winner ties with any least error, so that no later candidate can beat it."""
-    return bool(standing.error[np.uint64(i)] <= standing.tie[np.uint64(i)])
+    return bool(standing.error[np.uint64(i)] <= standing.slack[np.uint64(i)])
 
 
 @inlined
@@ -77,7 +77,7 @@ def evaluate(
         x_sign, y_sign = 1.0 - 2 * (flip == 1 or flip == 2), 1.0 - 2 * (flip >= 2)
         correlation = ((e + x_sign * x) + y_sign * (y + x_sign * o)) * d_scale
         u = min(max(correlation, -reach), reach)
-        if u * (2 * correlation - u) < 1 - ROUNDING - bar(standing, i) ** 2:
+        if u * (2 * correlation - u) < 1 - ROUNDING - bar(standing, i) * bar(standing, i):
             continue
         squares = splat(0.0, 4)  # summed afresh: the line above loses a small error in rounding
         for part in range(4):

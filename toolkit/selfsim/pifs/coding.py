@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from selfsim.backends import Backend, pifs_twin
+from selfsim_runtime.threads import thread_count
 from selfsim_spec.arrays import Floats
 from selfsim_spec.checks import flag, real_number, whole_number
 from selfsim_spec.errors import ImageError, ParameterError
@@ -52,9 +53,10 @@ def encode(
     """
     parameters = PifsParameters(range_size, domain_step, isometries, division, max_contrast)
     twin, grey = pifs_twin(backend), grey_image(image)
+    threads = None if n_jobs is None else thread_count(n_jobs)
     partition = Partition((grey.pixels.shape[0], grey.pixels.shape[1]), parameters)
     return twin.encode(
-        GreyImage(_padded(grey.pixels, partition.canvas), grey.dtype), partition, n_jobs
+        GreyImage(_padded(grey.pixels, partition.canvas), grey.dtype), partition, threads
     )
 
 
