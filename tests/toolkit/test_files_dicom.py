@@ -68,7 +68,7 @@ def test_slices_at_one_position_are_time_points(series):
         pages_of(series)
 
 
-@pytest.mark.parametrize("gone", [[3], [2, 3]])
+@pytest.mark.parametrize("gone", [[3], [2, 3], [2, 3, 5]])
 def test_a_missing_slice_is_named(series, gone):
     before, after = (slice_file(series, number).name for number in (gone[0] - 1, 4))
     for number in gone:

@@ -111,11 +111,12 @@ def test_a_mask_out_of_proportion_is_refused(tmp_path):
         inside_of(save_pyramid(tmp_path / "a.tif"), np.ones((30, 30)))
 
 
-def test_aperio_stores_luma_and_chroma(tmp_path):
+@pytest.mark.parametrize("compression", [33003, 33004])
+def test_aperio_and_libvips_store_luma_and_chroma(tmp_path, compression):
     ycbcr = np.asarray(Image.fromarray(FULL[:32, :32]).convert("YCbCr"))
     tile = imagecodecs.jpeg2k_encode(ycbcr, codecformat="j2k", reversible=True, mct=False)
     description = "Aperio Image Library v10\n32x32 J2K/YUV16 Q=70|AppMag = 20|MPP = 0.4990"
-    layout = {"shape": ycbcr.shape, "dtype": "u1", "tile": (32, 32), "compression": 33003}
+    layout = {"shape": ycbcr.shape, "dtype": "u1", "tile": (32, 32), "compression": compression}
     path = tmp_path / "a.svs"
     tifffile.imwrite(
         path, iter([tile]), photometric="rgb", description=description, metadata=None, **layout

@@ -2,6 +2,7 @@
 
 import math
 import os
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
@@ -61,6 +62,7 @@ class ImageFile:
         self.path = Path(path) if isinstance(path, str | os.PathLike) else None
         self.name = "the array" if self.path is None else str(self.path)
         self._resources, self._watch = ExitStack(), Watch()
+        self._lock = threading.Lock()
         self._volumes: dict[tuple[int, object], Page] = {}
         in_memory = stack_in_memory(path, self.options.axes) if self.path is None else None
         try:
@@ -272,12 +274,13 @@ class ImageFile:
             at = sizes[2] - 1 - z if self.slicing.reversed[2] else z
             volume, z = _stacked([read(time * sizes[2] + at, None)]), 0
         else:
-            if (time, key) not in self._volumes:
-                check_volume(sizes)
-                self._volumes = {k: kept for k, kept in self._volumes.items() if k[0] == time}
-                pages = [read(time * sizes[2] + at, None) for at in range(sizes[2])]
-                self._volumes[time, key] = _stacked(pages)
-            volume = self._volumes[time, key]
+            with self._lock:
+                if (time, key) not in self._volumes:
+                    check_volume(sizes)
+                    self._volumes = {k: kept for k, kept in self._volumes.items() if k[0] == time}
+                    pages = [read(time * sizes[2] + at, None) for at in range(sizes[2])]
+                    self._volumes[time, key] = _stacked(pages)
+                volume = self._volumes[time, key]
         part = (z, *box.slices) if box else z
         pixels, alpha, valid = (
             None if array is None else self.slicing.of_volume(array)[part].copy()

@@ -1,11 +1,13 @@
 """Masks and label images that are made of pixels."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
 from selfsim.files.boxes import Box
+from selfsim.files.failures import naming
 from selfsim.files.geometry import AS_STORED, Geometry
 from selfsim.files.masks.patches import (
     BLOCK,
@@ -41,6 +43,10 @@ class _Placed:
         self.stack, self.under = mask.full.stack, image.full.stack
         self.depth = self.stack.count // self.stack.times
         self.turn = 1
+        with naming(mask.name):
+            is_grey, shape = mask.full.sample.samples.shape[2] == 1, mask.full.shape(0)
+        self.is_large = mask.full.by_box or (is_grey and math.prod(shape) > BLOCK**2)
+        self._occupied: dict[tuple[int, int], list[Box]] = {}
         self.geometry = self._own_geometry()
         if self.geometry is None:
             self._check_pages()
@@ -64,7 +70,7 @@ class _Placed:
 
         if self.geometry:
             return Drawing(self._in_space, is_empty)
-        is_direct = self.layers == {0: None} and self.mask.full.by_box
+        is_direct = self.layers == {0: None} and self.is_large
         return Drawing(self._by_index, is_empty, self._read if is_direct else None)
 
     def _own_geometry(self) -> Geometry | None:
@@ -115,13 +121,28 @@ class _Placed:
         level, coarse = reduction(full, self.image.stored.shape(page)), reduction(full, ours)
         return level[0] / coarse[0], level[1] / coarse[1]
 
-    def _parts(self, page: int) -> list[Box | None]:
-        return [*Box.of_shape(self._shape(page)).blocks(BLOCK)] if self.mask.full.by_box else [None]
+    def _parts(self, page: int, plane: int) -> Sequence[Box | None]:
+        """A small page whole. A large one in boxes: those that hold anything, and one more."""
+        if not self.is_large:
+            return [None]
+        if (page, plane) not in self._occupied:
+            whole = Box.of_shape(self._shape(page))
+            parts = list(whole.blocks(BLOCK // 2))
+            if not self.stack.is_slide:  # it is stored row by row
+                step = max(1, parts[0].size // whole.right)
+                tops = range(0, whole.bottom, step)
+                parts = [whole._replace(top=t, bottom=min(t + step, whole.bottom)) for t in tops]
+            is_held = {part: bool(self._stored(page, plane, part).any()) for part in parts}
+            blank = [part for part in parts if not is_held[part]]
+            held = [part for part in parts if is_held[part]] + blank[:1]
+            is_zero_inside = (self.image.options.threshold or 0) < 0
+            self._occupied[page, plane] = parts if is_zero_inside else held
+        return self._occupied[page, plane]
 
     def _blocks(self, only: int | None = None) -> Iterator[Pixels]:
         for page in range(self.stack.count):
             for plane in range(self.stack.planes) if only is None else [only]:
-                yield from (self._stored(page, plane, box) for box in self._parts(page))
+                yield from (self._stored(page, plane, box) for box in self._parts(page, plane))
 
     def _stored(self, page: int, plane: int, box: Box | None) -> Pixels:
         if self.turn != 1:
@@ -134,7 +155,7 @@ class _Placed:
         """Which values are inside. None keeps them as labels."""
         threshold = self.image.options.threshold
         if not self.as_one:
-            if not self.mask.full.by_box:
+            if not self.is_large:
                 check_labels(self._blocks, self.name)
             return None
         if self.stack.segments:
@@ -163,8 +184,8 @@ class _Placed:
         return dict(layers)
 
     def _values(self, page: int, plane: int, box: Box | None) -> Pixels:
-        """Labels, or which pixels are inside. A page that is decoded whole is worked out once."""
-        if self.mask.full.by_box:
+        """Labels, or which pixels are inside. A small page is worked out once."""
+        if self.is_large:
             values = self._stored(page, plane, box)
             return self.rule(values) if self.rule else values
         values = self._whole(page, plane)
@@ -221,7 +242,7 @@ class _Placed:
 
     def _boxes(self, page: int, plane: int) -> dict[int, Box]:
         boxes: dict[int, Box] = {}
-        for part in self._parts(page):
+        for part in self._parts(page, plane):
             for value, box in label_boxes(self._values(page, plane, part)):
                 found = box.moved(part.top, part.left) if part else box
                 boxes[value] = Box.joining([boxes[value], found]) if value in boxes else found

@@ -1,7 +1,6 @@
 """Arrays with named axes: in memory, in a `.npy`, or behind another format's header."""
 
 import math
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -100,8 +99,7 @@ def open_npy(path: Path, axes: str | None) -> Iterator[Stack]:
 
 def stack_in_memory(source: Any, axes: str | None) -> Stack:
     """An array, a masked array or a Pillow image."""
-    pillow = sys.modules.get("PIL.Image")
-    if pillow and isinstance(source, pillow.Image):
+    if hasattr(source, "getbands"):  # so that Pillow is imported only for its own images
         from selfsim.files.readers.pillow import pillow_raster
 
         return Stack.of_pages([lambda: pillow_raster(source, source.tell())])

@@ -21,6 +21,8 @@ class Frame(NamedTuple):
     origin: Floats
     thickness: float | None
     name: str
+    number: int = 0
+    """Its Instance Number, or 0."""
 
     @property
     def normal(self) -> Floats:
@@ -86,7 +88,7 @@ def arranged(frames: Sequence[Frame], *, keep_order: bool) -> tuple[list[int], i
             f"that of {frames[short[0]].name}. Remove the extra slices, or add the missing ones"
         )
     slices = [frames[place[0]] for place in places]
-    _check_gaps(slices, normal)
+    _check_gaps(slices, normal, by_number=times == 1)
     origins = np.array([frame.origin for frame in slices])
     through = (origins[-1] - origins[0]) / max(len(slices) - 1, 1)
     if len(slices) == 1:
@@ -95,18 +97,26 @@ def arranged(frames: Sequence[Frame], *, keep_order: bool) -> tuple[list[int], i
     return [place[time] for time in range(times) for place in places], times, geometry
 
 
-def _check_gaps(slices: Sequence[Frame], normal: Floats) -> None:
-    """A gap wider than the others is a missing slice, unless the slices there are thicker."""
+def _check_gaps(slices: Sequence[Frame], normal: Floats, by_number: bool) -> None:
+    """A gap wider than the others is a missing slice, unless the slices there are thicker.
+
+    Where all gaps are alike, skipped numbers and thin slices show that some are missing.
+    """
     heights = np.array([frame.origin @ normal for frame in slices])
-    gaps = np.diff(heights)
+    gaps, skips = np.diff(heights), abs(np.diff([frame.number for frame in slices]))
     thicknesses = np.array([frame.thickness or 0 for frame in slices])
     varies = thicknesses.max() > 1.1 * thicknesses.min()
-    for at in np.flatnonzero(gaps > 1.5 * gaps.min(initial=np.inf)).tolist():
+    usual = gaps.min(initial=np.inf)
+    if by_number and len(gaps) and skips.min() > 1:
+        step = usual / skips.min()
+        is_thin = abs(step - thicknesses[0]) < 0.2 * step if thicknesses[0] else len(gaps) == 1
+        usual = step if is_thin else usual
+    for at in np.flatnonzero(gaps > 1.5 * usual).tolist():
         if not (varies and gaps[at] < 1.5 * thicknesses[at : at + 2].max()):
-            count = round(gaps[at] / gaps.min()) - 1
+            count = round(gaps[at] / usual) - 1
             raise FileError(
                 f"{'a slice is' if count == 1 else f'{count} slices are'} missing between "
                 f"{slices[at].name} at {heights[at]:g} mm and {slices[at + 1].name} at "
-                f"{heights[at + 1]:g} mm, where others are {gaps.min():g} mm apart. "
+                f"{heights[at + 1]:g} mm, where slices are {usual:g} mm apart. "
                 "Copy the whole series again"
             )

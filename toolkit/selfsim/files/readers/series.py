@@ -89,7 +89,7 @@ def _header(path: Path, found: DicomFolder) -> Header | None:
     moment = (data.get(name) for name in _IN_TIME)
     return Header(
         path,
-        frame,
+        frame._replace(number=int(data.get("InstanceNumber") or 0)),
         str(data.SeriesInstanceUID),
         str(data.get("SeriesNumber") or ""),
         f"{data.get('Modality') or ''} {data.get('SeriesDescription') or ''}".strip(),

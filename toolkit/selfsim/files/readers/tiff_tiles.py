@@ -13,6 +13,7 @@ from selfsim_spec.errors import FileError
 
 JPEG = (6, 7, 33007, 34892)
 APERIO_YCBCR = 33003
+_VIPS_2000 = 33004
 
 
 def read_plane(page: Any, number: int, box: Box) -> Pixels:
@@ -45,7 +46,10 @@ def _decoded(page: Any, number: int, box: Box) -> Pixels:
     separate, z = divmod(number, depth)
     first = (separate * deep + z // steps[0]) * down * across
     tables = {"jpegtables": page.jpegtables, "jpegheader": key.jpegheader}
-    result = np.full((*box.shape, samples), key.nodata, key.dtype)
+    result = np.zeros((*box.shape, samples), key.dtype)
+    if key.nodata:
+        result.fill(key.nodata)
+    blank = None  # most tiles of a mask are the same few bytes, which decode to zeros
     for row in range(box.top // steps[1], math.ceil(box.bottom / steps[1])):
         for column in range(box.left // steps[2], math.ceil(box.right / steps[2])):
             index = first + row * across + column
@@ -55,9 +59,13 @@ def _decoded(page: Any, number: int, box: Box) -> Pixels:
             file.seek(offset)
             if len(data := file.read(size)) < size:
                 raise FileError(TRUNCATED)
+            if data == blank:
+                continue
             tile = key.decode(data, index, **(tables if key.compression in JPEG else {}))[0]
+            if not (key.nodata or tile.any() or _is_ycbcr(key, data)):
+                blank = data
             tile = tile[z % steps[0]]
-            if key.compression == APERIO_YCBCR and _is_full_ycbcr(data):
+            if _is_ycbcr(key, data):
                 tile = _rgb_of_ycbcr(tile)
             place = Box.of_shape(tile.shape).moved(row * steps[1], column * steps[2])
             if shared := place.meet(box):
@@ -65,11 +73,16 @@ def _decoded(page: Any, number: int, box: Box) -> Pixels:
     return result
 
 
-def _is_full_ycbcr(data: bytes) -> bool:
-    """OpenJPEG converts a bare stream's colours only if its header says they are subsampled."""
-    return (
-        data.startswith(b"\xff\x4f\xff\x51") and data[40:42] == b"\0\3" and data[46:48] == b"\1\1"
-    )
+def _is_ycbcr(key: Any, data: bytes) -> bool:
+    """Whether a bare JPEG 2000 stream holds luma and chroma that OpenJPEG does not convert.
+
+    Aperio and libvips store them so, and call them RGB. OpenJPEG converts only subsampled ones.
+    """
+    if key.compression not in (APERIO_YCBCR, _VIPS_2000) or key.dtype != np.uint8:
+        return False
+    is_full = data[:4] == b"\xff\x4f\xff\x51" and (data[41], *data[46:48]) == (3, 1, 1)
+    is_transformed = data[data.find(b"\xff\x52", 51) + 8]  # in the coding style's segment
+    return is_full and (key.compression == APERIO_YCBCR or not (is_transformed or key.is_ome))
 
 
 def _rgb_of_ycbcr(tile: Pixels) -> Pixels:
