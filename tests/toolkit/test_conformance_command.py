@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from selfsim.conformance import ImplementationError, benchmark, check
+from selfsim.conformance import benchmark, check
 from tests.conformance_slips import outsider
 
 ROOT = Path(__file__).parents[2]
@@ -64,8 +64,7 @@ def test_a_right_child_passes_and_leaves_only_its_report(cli, tmp_path, monkeypa
         ("print('[' * 10**5)", "garbled", "not JSON"),
         ("print('[1]')", "garbled", "not a JSON object"),
         ("answer['id'] = -1", "garbled", 'it lacks "id"'),
-        ("answer['value'] = float('nan')", "garbled", "NaN is not a JSON number"),
-        ("answer['value'] = None", "garbled", "value: Input should be a valid number"),
+        ("answer['value'] = 'three'", "garbled", "value: Input should be a valid number"),
         ("answer = dict(norm=1)", "garbled", "value: Field required"),
         ("answer = dict(failure='out of memory')", "failed", "out of memory"),
         ("answer['value'] += 1", "wrong", "value: expected"),
@@ -86,7 +85,7 @@ def test_a_child_that_always_hangs_is_given_up_for_that_operation():
     norm, distance = (step for step in report.steps if step.result != "skipped")
     assert [failure.kind for failure in norm.failures] == ["hung"] * 2
     assert "flush" in norm.failures[0].message
-    assert norm.skipped == {"after hangs": 3}
+    assert norm.skipped == {"after hangs": 3, "an earlier failure": 1}
     assert distance.result == "passed"
 
 
@@ -164,7 +163,7 @@ def test_a_bad_declaration_ends_the_run_with_its_cause(cli, hello, words):
         (["--case", '{"op": "norm"}', "--", "x"], "block: Field required"),
         (["--case", "err/by-hand", "--seed", 1, "--", "x"], "single case"),
         (["--timeout", 0, "--", "x"], "timeout must be"),
-        (["--report", __file__, "--", "x"], "not one of selfsim's files"),
+        (["--report", __file__, "--", "x"], "is not a conformance report"),
     ],
 )
 def test_bad_arguments_are_refused_by_name(cli, arguments, words):
@@ -189,23 +188,53 @@ def test_the_c_fixture_passes_through_its_adapter(cli, tmp_path):
     sources = ROOT / "examples/adapter.c", ROOT / "tests/benchmarks/exhaustive.c"
     subprocess.run(["cc", "-O2", *sources, "-lm", "-o", tmp_path / "adapter"], check=True)
     path = tmp_path / "report.json"
-    run = cli(
-        "conformance", "--seed", 0, "--benchmark", "--report", path, "--", tmp_path / "adapter"
-    )
+    run = cli("conformance", "--seed", 0, "--report", path, "--", tmp_path / "adapter")
     assert run.status == 0, run.out + run.err
     report = json.loads(path.read_text())
     [feature] = [step for step in report["steps"] if step["result"] != "skipped"]
     assert feature["operation"] == "feature"
     assert feature["passed"] >= 50
-    [timing] = report["benchmark"]
-    assert (timing["step"], timing["input"], timing["timed"]) == ("features", "64×64", "by itself")
+    assert report["sizes"] == {"pfa": 256, "uint8": 256}
+    [timing] = benchmark([tmp_path / "adapter"], sizes=16, backends=[], repeats=1).timings
+    assert (timing.operation, timing.checked, timing.note) == ("features", "reference", "")
 
 
-def test_the_benchmark_gives_no_time_for_a_wrong_answer():
-    class WrongWhenLarge:
-        def hutchinson(self, maps, points):
-            return outsider().hutchinson(maps, points + (len(points) > 100))
+@pytest.mark.skipif(shutil.which("octave") is None, reason="Octave is not installed.")
+def test_the_octave_adapter_passes():
+    command = ["octave", "--no-init-file", ROOT / "examples/adapter.m"]
+    report = check(command, quick=True, fresh=5, seed=0)
+    assert report.passed, report
+    assert report.sizes == {"pfa": 32, "uint8": 32, "uint16": 8}
+    assert check(command, case="feature/planted-64-2-2").passed
 
-    assert check(WrongWhenLarge(), seed=0).passed
-    with pytest.raises(ImplementationError, match="hutchinson is wrong on the benchmark"):
-        benchmark(WrongWhenLarge())
+
+def test_a_banner_and_a_prompt_before_the_first_answer_do_no_harm():
+    command = child("sys.exit()")
+    command[-1] = "print('MATLAB {R2024a}\\n\\nType doc.\\n>> ', end='')" + command[-1]
+    norm, distance = (step for step in check(command, fresh=0).steps if step.result != "skipped")
+    assert [failure.kind for failure in norm.failures] == ["crashed"]
+    assert distance.result == "passed"
+
+
+def test_a_program_that_prints_only_a_banner_has_it_shown(cli):
+    run = cli("conformance", "--", sys.executable, "-c", "print('No licence found')")
+    assert "Its last messages:\nNo licence found" in run.err
+
+
+@pytest.mark.parametrize("token", ["NaN", "nan", "-nan", "-nan(ind)", "inf", "-Infinity", "null"])
+def test_nan_as_any_language_prints_it_is_a_wrong_answer(token):
+    fault = f"print('{{\"id\":%d,\"value\":{token}}}' % request['id'], flush=True); continue"
+    [finding] = check(child(fault), operations="norm", fresh=0).findings
+    assert (finding.failure.kind, finding.failure.message[:12]) == ("wrong", "value is NaN")
+    assert "flat domain" in finding.misreading
+
+
+def test_a_case_may_be_a_file_with_a_request_a_vector_or_a_report(cli, tmp_path):
+    wrong, report = child("answer['value'] *= 2", "True"), tmp_path / "report.json"
+    cli("conformance", "--report", report, "--fresh", 0, "--", *wrong)
+    [finding] = json.loads(report.read_text())["findings"]
+    (tmp_path / "request.json").write_text(json.dumps(finding["request"], indent=2), "utf-8-sig")
+    (tmp_path / "vector.json").write_text(json.dumps({"name": "x", "request": finding["request"]}))
+    for path in tmp_path.iterdir():
+        assert finding["message"] in cli("conformance", "--case", path, "--", *wrong).out
+        assert cli("conformance", "--case", path, "--", *child()).status == 0

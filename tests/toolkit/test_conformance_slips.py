@@ -1,17 +1,22 @@
 """Right implementations pass in both profiles, and each slip is caught at its own step."""
 
+import json
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from selfsim.conformance import Twin, check
-from selfsim.conformance.misreadings import MISREADINGS, similarity
+from selfsim import conformance
+from selfsim.conformance import Twin
+from selfsim.conformance.misreadings import MISREADINGS, fractals
 from selfsim.conformance.operations import OPERATIONS
 from selfsim.conformance.vectors import stored
 from selfsim.testing import assert_answer, assert_conforms, cases
 from tests.conformance_slips import SLIPS, outsider
+
+check = partial(conformance.check, quick=True)
 
 PRECISIONS = ["float64", "float32"]
 WITHIN_ROUNDING = {"AErr is strict", "mapping first"}
@@ -30,14 +35,44 @@ def steps_up_to(step):
 
 @pytest.mark.parametrize("precision", PRECISIONS)
 def test_an_honest_outsider_passes(precision):
-    report = assert_conforms(outsider(precision=precision), fresh=10)
+    report = assert_conforms(outsider(precision=precision), quick=True, fresh=10)
     assert sum(step.result == "passed" for step in report.steps) == 17
 
 
 def test_float32_arithmetic_needs_its_profile():
     claims_too_much = outsider(precision="float32")
     claims_too_much.precision = "float64"
-    assert not check(claims_too_much, operations=["err"], fresh=0)
+    [finding] = check(claims_too_much, operations=["err"], fresh=0).findings
+    assert '"precision": "float32"' in finding.hint
+    assert finding.misreading is None
+
+
+@pytest.mark.parametrize("step", ["winners", "range_errors", "encode"])
+def test_slacks_of_the_whole_image_fail_once_no_data_pixels_are_declared(step, no_shrinking):
+    [found] = check(outsider(no_data=True), operations=step, fresh=0).steps
+    assert found.failures
+    assert all("no-data" in failure.case.name for failure in found.failures)
+
+
+def test_float64_takes_either_winner_where_a_wider_tie_would_change_it():
+    """Domain 6 fits range 0 exactly. Domain 2 comes first, and misses AErr by a gap."""
+    image = np.array([[0, 1, 9000, 65535], [0, 1, 0, 777], [0, 60000, 5, 99], [0, 60000, 900, 4]])
+    request = {"image": {"type": "uint16", "shape": [4, 4], "data": image.ravel().tolist()}}
+    request |= {"op": "winners", "i": 1, "j": 1}
+    first = Twin("reference").err(image[:2, :2], image[:2, 2:], "mae")
+
+    def passes(winner, gap):
+        class Winners:
+            pixel_types, options = ["uint16"], {"acceptable_error": "any"}
+
+            def winners(self, **request):
+                return [winner, *Twin("reference").winners(**request).ravel()[1:]]
+
+        case = json.dumps(request | {"acceptable_error": first - gap})
+        return conformance.check(Winners(), case=case).passed
+
+    assert [passes(2, gap) for gap in (0, 1e-6, 1e-4)] == [True, True, False]
+    assert [passes(6, gap) for gap in (0, 1e-6, 1e-4)] == [False, True, True]
 
 
 @pytest.mark.parametrize(
@@ -72,8 +107,8 @@ def test_c_ij_alone_with_defaults_is_enough_to_name_a_misreading(name, no_shrink
 @pytest.mark.parametrize("name", MISREADINGS)
 def test_the_vectors_tell_each_known_misreading_from_the_others(name, no_shrinking):
     misreading = MISREADINGS[name]
-    parts = ["similarity"] if hasattr(similarity, name) else ["ifs", "pifs", "shapes"]
-    steps = [step for step, each in OPERATIONS.items() if each.part in parts]
+    is_second_paper = hasattr(fractals, name)
+    steps = [k for k, each in OPERATIONS.items() if (each.part != "similarity") == is_second_paper]
     reports = (check(misreading, operations=step, fresh=0) for step in steps)
     [finding] = next(report for report in reports if not report.passed).findings
     assert finding.misreading == misreading.message
@@ -121,7 +156,7 @@ def test_float32_takes_another_winner_only_if_it_is_as_good():
                 return [first, *Twin("reference").winners(**request).ravel()[1:]]
 
         Winners.precision = precision
-        return check(Winners(), case=case).passed
+        return conformance.check(Winners(), case=case).passed
 
     assert passes(6, "float64")
     assert not passes(8, "float32")

@@ -1,5 +1,6 @@
 """The stored vectors are the reference's, both twins pass them, and they fit the schema."""
 
+import gzip
 import json
 import re
 from pathlib import Path
@@ -26,7 +27,7 @@ def made():
 def test_each_twin_passes_every_vector(backend, part):
     """For the reference this is the test of stale answers, within tolerance on any processor."""
     names = [name for name, operation in OPERATIONS.items() if operation.part == part]
-    report = check(Twin(backend), operations=names, fresh=0)
+    report = check(Twin(backend), operations=names, quick=True, fresh=0)
     assert report.passed, f"{report}\n{REMEDY}"
     assert sum(step.passed for step in report.steps) == sum(
         case.operation.part == part for case in STORED.values()
@@ -39,11 +40,15 @@ def test_the_list_of_vectors_is_not_stale(made):
     assert json.loads(vectors.STORED.read_bytes())["version"] == VECTORS_VERSION
 
 
-def test_the_requests_are_not_stale(made):
+def skip_if_other_random_numbers():
     random = np.random.default_rng(0)
     drawn = random.integers(256), random.choice(256, 2, replace=False)[0], random.normal()
     if drawn != pytest.approx((217, 130, 0.64042265)):
         pytest.skip("This NumPy draws other random numbers than the one that made the vectors.")
+
+
+def test_the_requests_are_not_stale(made):
+    skip_if_other_random_numbers()
     assert [name for name, request, _ in made if request != STORED[name].request] == [], REMEDY
 
 
@@ -87,6 +92,9 @@ def test_the_export_fits_its_schema(cli, tmp_path):
             validator = jsonschema.Draft202012Validator(one)
             validator.validate({"id": 1, **case[part]})
             assert not validator.is_valid({"id": 1})
+    large = json.loads(gzip.decompress((tmp_path / "out/large-vectors.json.gz").read_bytes()))
+    assert large.keys() == cases.keys()
+    assert large["cases"][0].keys() == cases["cases"][0].keys()
     hello = {"id": 0, "operations": ["feature"], "options": {"variant": "any"}}
     jsonschema.validate(hello, exported)
 

@@ -25,6 +25,8 @@ ROUNDINGS = 8
 NO_BOUND = 1e30
 """Stands for an infinite bound, which JSON cannot hold."""
 
+NO_DATA = -9999
+
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
 class Message:
@@ -94,12 +96,17 @@ class Declaration(Message):
     pixel_types: list[PixelType] = field(default_factory=lambda: ["uint8"])
     precision: Precision = "float64"
     """The tolerance profile."""
+    no_data: bool = False
+    """Whether to send float images with a pixel of `NO_DATA` or less, far from all the others."""
 
     def lacks(self, request: Message) -> str | None:
         """The first thing in a request that is not declared."""
         for value in vars(request).values():
             if isinstance(value, Image) and value.type not in self.pixel_types:
                 return f"{value.type} pixels"
+            is_float = isinstance(value, Image) and "float" in value.type
+            if is_float and not self.no_data and min(value.data) <= NO_DATA:
+                return "no_data"
         for name, default in defaults(type(request)).items():
             allowed = self.options.get(name, [default])
             if allowed != "any" and getattr(request, name) not in allowed:

@@ -1,7 +1,11 @@
+from .benchmarking import benchmark as benchmark
 from .child import ImplementationError as ImplementationError
+from .comparing import Comparison as Comparison
+from .comparing import compare as compare
+from .exporting import export as export
 from .report import Report as Report
 from .runner import check as check
-from .timing import benchmark as benchmark
+from .timing import Benchmark as Benchmark
+from .timing import Timing as Timing
 from .twins import Twin as Twin
-from .vectors import export as export
 from .wire import schema as schema

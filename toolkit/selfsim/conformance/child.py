@@ -1,21 +1,30 @@
 """A process that reads a line and writes a line, and may do anything else instead."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
 import threading
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Literal, TypeAlias
+from itertools import islice
+from typing import IO, Literal, TypeAlias
 
 from selfsim_spec.errors import SelfsimError
 
 Kind: TypeAlias = Literal["wrong", "failed", "crashed", "hung", "garbled"]
 
-MAX_LINE = 1 << 26
+MAX_LINE = 1 << 29
 _TICK = 0.05
+
+THREAD_VARIABLES = [
+    f"{each}_NUM_THREADS" for each in ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON", "JULIA")
+]
+"""How a program is told the number of threads that it may use."""
+
+_GREETING = re.compile(rb'\{.*"(id|operations|failure)"\s*:.*', re.DOTALL)
 
 
 class ImplementationError(SelfsimError):
@@ -29,11 +38,12 @@ class ImplementationError(SelfsimError):
 class Child:
     """A running command. After an error it is of no more use, and must be closed."""
 
-    def __init__(self, command: Sequence[str]) -> None:
+    def __init__(self, command: Sequence[str], threads: int | None = None) -> None:
         pipe = subprocess.PIPE
+        settings = os.environ | dict.fromkeys(THREAD_VARIABLES, str(threads)) if threads else None
         try:
             self._process = subprocess.Popen(
-                command, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+                command, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True, env=settings
             )
         except OSError as error:
             raise ImplementationError(
@@ -41,6 +51,7 @@ class Child:
                 "Give a program on the PATH, or a path such as ./adapter."
             ) from None
         self._said: deque[bytes] = deque(maxlen=8)
+        self._starting = True
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
 
@@ -58,9 +69,17 @@ class Child:
             stdin.write(line.encode() + b"\n")
             stdin.flush()
         with suppress(OSError, ValueError):
-            while (answer := stdout.readline(MAX_LINE)).isspace():
-                pass
-            heard.append(answer)
+            heard.extend(islice(self._answers(stdout), 1))
+
+    def _answers(self, stdout: IO[bytes]) -> Iterator[bytes]:
+        """Blank lines are no answers, and nor is a banner or a prompt before the first."""
+        for line in iter(lambda: stdout.readline(MAX_LINE), b""):
+            if self._starting and (greeting := _GREETING.search(line)):
+                self._starting, line = False, greeting[0]
+            if self._starting:
+                self._said.append(line[:300])
+            elif not line.isspace():
+                yield line
 
     def exchange(self, line: str, timeout: float) -> str:
         heard: list[bytes] = []

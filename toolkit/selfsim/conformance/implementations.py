@@ -4,9 +4,12 @@ import os
 import shlex
 import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from typing import Any, Self
+
+import numpy as np
 
 from selfsim.conformance import serving
 from selfsim.conformance.child import Child, ImplementationError
@@ -18,6 +21,7 @@ from selfsim_spec.conformance.messages import Declaration, Message
 from selfsim_spec.errors import ParameterError
 
 DEFAULT_TIMEOUT = 30.0
+NOT_FINITE = "is NaN, infinite or null, and no right answer is"
 _START_UP = 10.0
 """The seconds that `hello` may take at least, however short the timeout."""
 
@@ -33,9 +37,11 @@ class Reply:
 class Implementation:
     """Asks questions. A child that crashes, hangs or garbles one is started again for the next."""
 
-    def __init__(self, subject: object, timeout: float = DEFAULT_TIMEOUT) -> None:
-        self._subject, self._ids = subject, count()
-        self._timeout = real_number("timeout", timeout, positive=True)
+    def __init__(
+        self, subject: object, timeout: float = DEFAULT_TIMEOUT, threads: int | None = None
+    ) -> None:
+        self._subject, self._threads, self._ids = subject, threads, count()
+        self.timeout = real_number("timeout", timeout, positive=True)
         self._child: Child | None = None
         self._command: list[str] | None = None
         self.arguments: str | None = None
@@ -68,10 +74,10 @@ class Implementation:
 
     def _greet(self) -> Declaration:
         if self._command is not None:
-            self._child = Child(self._command)
+            self._child = Child(self._command, self._threads)
         try:
             hello = {"op": "hello", "protocol": PROTOCOL}
-            document = self._exchange(hello, max(self._timeout, _START_UP))
+            document = self._exchange(hello, max(self.timeout, _START_UP))
             return checked_declaration(document)
         except (ImplementationError, ParameterError) as error:
             self._stop()
@@ -106,11 +112,15 @@ class Implementation:
         try:
             if self._command is not None and self._child is None:
                 self._greet()
-            document = self._exchange({"op": operation.name, **vars(request)}, self._timeout)
+            document = self._exchange({"op": operation.name, **vars(request)}, self.timeout)
         except ImplementationError as error:
             if error.kind != "failed":
                 self._stop()
             raise
+        for name, value in document.items():
+            if name != "seconds" and (place := _first_not_finite(value)) is not None:
+                where = f"[{place}]" * isinstance(value, list)
+                raise ImplementationError(f"{name}{where} {NOT_FINITE}", "wrong")
         try:
             seconds = document.pop("seconds", None)
             spent = self._round_trip if seconds is None else real_number("seconds", seconds)
@@ -119,6 +129,13 @@ class Implementation:
             raise ImplementationError(
                 f"the answer has the wrong form: {error}", "garbled"
             ) from None
+
+
+def _first_not_finite(value: object) -> int | None:
+    """MATLAB and JavaScript write NaN as null."""
+    with suppress(TypeError, ValueError, OverflowError):  # the check of its form says what it is
+        return next(iter(np.flatnonzero(~np.isfinite(np.array(value, float))).tolist()), None)
+    return None
 
 
 def checked_declaration(document: dict[str, Any]) -> Declaration:

@@ -50,8 +50,6 @@ class Operation:
     judge: Judge
     weight: int = 8
     """How many cases it gets, beside the others. Bulky and slow ones get few."""
-    timed: bool = False
-    """Whether the benchmark takes it."""
 
     @property
     def request(self) -> type[Message]:
@@ -83,32 +81,32 @@ _ROWS: dict[str, list[tuple[Any, ...]]] = {
         ("winners", "eqs. 8 and 9", similarity.search, WholeValues, features.winners, 12),
         ("range_errors", "eq. 7", similarity.search, Values, features.range_errors),
         ("feature", "eq. 10", similarity.search, Value, features.feature, 24),
-        ("features", "section 3", similarity.levels, Values, features.all_features, 8, True),
+        ("features", "section 3", similarity.levels, Values, features.all_features),
         ("acceptance", "section 5.2", similarity.trial, Acceptance, features.acceptance, 4),
     ],
     "ifs": [
         ("contractivity", "eq. 3", ifs.system, Values, fractals.contractivity, 4),
-        ("hausdorff", "eq. 2", ifs.two_sets, Value, _of_sets, 8, True),
-        ("hutchinson", "eq. 4", ifs.system_and_set, Values, _of_points, 8, True),
+        ("hausdorff", "eq. 2", ifs.two_sets, Value, _of_sets),
+        ("hutchinson", "eq. 4", ifs.system_and_set, Values, _of_points),
         ("attractor", "eqs. 5 and 6", ifs.system_to_tolerance, Values, fractals.attractor, 4),
-        ("chaos_game", "definition 5", ifs.game, Values, _of_one, 8, True),
+        ("chaos_game", "definition 5", ifs.game, Values, _of_one),
     ],
     "pifs": [
-        ("encode", "eqs. 7 to 11", pifs.encoding, Code, fractals.encoding, 6, True),
-        ("apply", "eq. 13", pifs.application, Values, _of_image, 2, True),
-        ("fixed_point", "eqs. 14 to 16", pifs.decoding, Values, fractals.fixed_point, 2, True),
+        ("encode", "eqs. 7 to 11", pifs.encoding, Code, fractals.encoding, 6),
+        ("apply", "eq. 13", pifs.application, Values, _of_image, 2),
+        ("fixed_point", "eqs. 14 to 16", pifs.decoding, Values, fractals.fixed_point, 2),
         ("coefficients", "eq. 7", pifs.scaled_code, Values, _of_one, 2),
         ("code_distance", "eq. 17", pifs.two_codes, Value, _of_one, 4),
-        ("graph", "definition 12", pifs.coded, WholeValues, exact, 4, True),
+        ("graph", "definition 12", pifs.coded, WholeValues, exact, 4),
     ],
     "shapes": [
         ("binarise", "section 6, step 1", shapes.grey_shape, WholeValues, exact, 6),
         ("remove_specks", "section 6, step 1", shapes.speckled_shape, WholeValues, exact, 6),
-        ("orientations", "definition 13", shapes.silhouette, WholeValues, exact, 16, True),
+        ("orientations", "definition 13", shapes.silhouette, WholeValues, exact, 16),
         ("normalise", "section 6, step 3", shapes.turned_shape, WholeValues, exact),
-        ("encode_shape", "eq. 22", shapes.normalised_shape, BinaryCode, exact, 1, True),
+        ("encode_shape", "eq. 22", shapes.normalised_shape, BinaryCode, exact, 1),
         ("graph_distance", "eq. 23", shapes.two_graphs, Value, _of_one, 4),
-        ("shape_distance", "eqs. 20 and 23", shapes.two_shapes, Value, _of_one, 1, True),
+        ("shape_distance", "eqs. 20 and 23", shapes.two_shapes, Value, _of_one, 1),
         ("scores", "section 7", shapes.ranking, Scores, _of_one, 6),
     ],
 }

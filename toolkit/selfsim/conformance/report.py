@@ -12,12 +12,18 @@ from pydantic_core import to_jsonable_python
 
 from selfsim.conformance.child import Kind
 from selfsim.conformance.operations import PAPERS, Operation
-from selfsim.conformance.output import write_own
+from selfsim.conformance.sizes import Extent, extent
+from selfsim.conformance.timing import Benchmark
 from selfsim.conformance.wire import Case, to_line
+from selfsim.files import outputs
 from selfsim.files.tables import Table
-from selfsim.files.writing import StrPath
+from selfsim.files.writing import StrPath, replacing
 from selfsim_spec.conformance import PROTOCOL, VECTORS_VERSION
-from selfsim_spec.conformance.messages import Array, Declaration, Message
+from selfsim_spec.conformance.messages import PIXEL_TYPES, Array, Declaration, Image, Message
+from selfsim_spec.similarity import VARIANTS
+
+REPORT = outputs.marked("a conformance report", (), b'"format": "selfsim conformance report"')
+TOO_SLOW = "lack of time"
 
 _HEADINGS: dict[Kind, str] = {
     "wrong": "Difference",
@@ -47,10 +53,19 @@ class Step:
     """The outcome of one operation."""
 
     operation: Operation
-    passed: int
     failures: list[Failure]
     skipped: Counter[str]
     """Cases that were not run, by the reason."""
+    passes: list[Case]
+
+    @property
+    def passed(self) -> int:
+        return len(self.passes)
+
+    @property
+    def largest(self) -> Extent | None:
+        """Of the cases that passed."""
+        return max((extent(case.request) for case in self.passes), default=None)
 
     @property
     def result(self) -> str:
@@ -60,7 +75,13 @@ class Step:
         kinds = Counter(failure.kind for failure in self.failures)
         result = "FAILED: " + ", ".join(kinds) if kinds else self.result
         counts = self.passed, len(self.failures), self.skipped.total()
-        return [self.operation.name, self.operation.equation, *counts, result]
+        return [
+            self.operation.name,
+            self.operation.equation,
+            *counts,
+            str(self.largest or ""),
+            result,
+        ]
 
 
 @dataclass(frozen=True)
@@ -69,6 +90,7 @@ class Finding:
 
     failure: Failure
     misreading: str | None
+    hint: str | None
     arguments: str | None
     """What names the implementation on the command line, if anything does."""
 
@@ -91,8 +113,8 @@ class Finding:
         if failure.got:
             entries |= {"Expected": _brief(failure.case.expected), "Got": _brief(failure.got)}
         entries[_HEADINGS[failure.kind]] = failure.message
-        if self.misreading:
-            entries["Misreading"] = textwrap.fill(self.misreading, 84)
+        for heading, text in ("Misreading", self.misreading), ("Hint", self.hint):
+            entries |= {heading: textwrap.fill(text, 84)} if text else {}
         entries["Repeat"] = self.repeat
         place = f"{operation.equation} of {PAPERS[operation.part]}"
         lines = [f"Lowest step that differs: {operation.name}, {place}"]
@@ -134,11 +156,23 @@ class Report:
     steps: list[Step]
     findings: list[Finding]
     """One for each part that has a failure."""
+    benchmark: Benchmark | None = None
 
     @property
     def passed(self) -> bool:
         """Something was checked, and nothing failed."""
-        return any(step.passed for step in self.steps) and not self.findings
+        timed_wrongly = self.benchmark is not None and not self.benchmark.passed
+        return any(step.passed for step in self.steps) and not self.findings and not timed_wrongly
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """The side of the largest image that passed, for each variant and each pixel type."""
+        largest: dict[str, int] = {}
+        for inputs in (vars(case.request) for step in self.steps for case in step.passes):
+            if isinstance(image := inputs.get("image"), Image) and "variant" in inputs:
+                for name in inputs["variant"], image.type:
+                    largest[name] = max(largest.get(name, 0), *image.shape)
+        return {name: largest[name] for name in (*VARIANTS, *PIXEL_TYPES) if name in largest}
 
     def __bool__(self) -> bool:
         return self.passed
@@ -150,7 +184,7 @@ class Report:
         name = self.declared.name or "The implementation"
         title = f"{name}: {self.declared.precision} profile, vectors version {VECTORS_VERSION}"
         title += f", seed {self.seed}" * (self.seed is not None)
-        columns = "step", "paper", "passed", "failed", "skipped", "result"
+        columns = "step", "paper", "passed", "failed", "skipped", "passed up to", "result"
         return Table(title, columns, [step.row() for step in self._declared_steps()])
 
     def summary(self) -> str:
@@ -158,7 +192,12 @@ class Report:
         steps, notes = self._declared_steps(), []
         absent = [step.operation.name for step in self.steps if step not in steps]
         reasons = sorted({reason for step in steps for reason in step.skipped})
-        for heading, names in ("Skipped operations", absent), ("Cases skipped for", reasons):
+        sizes = [f"{name} {side} px" for name, side in self.sizes.items()]
+        for heading, names in (
+            ("Searches passed up to", sizes),
+            ("Skipped operations", absent),
+            ("Cases skipped for", reasons),
+        ):
             if names:
                 notes.append(textwrap.fill(f"{heading}: {', '.join(names)}.", 98))
         passed = sum(step.passed for step in steps)
@@ -167,6 +206,8 @@ class Report:
             verdict = f"FAILED: {failed} of {passed + failed} cases."
         elif passed:
             verdict = f"Passed: {passed} case{'s' * (passed > 1)}."
+            if late := sum(step.skipped[TOO_SLOW] for step in steps):
+                verdict += f" {late} of the largest were not checked: raise the timeout for those."
         else:
             verdict = "FAILED: nothing was checked. Declare the operations and options it needs."
         return "\n\n".join(filter(None, ["\n".join(notes), *map(str, self.findings), verdict]))
@@ -182,6 +223,7 @@ class Report:
                 "result": step.result,
                 "passed": step.passed,
                 "skipped": step.skipped,
+                "largest": step.largest and step.largest._asdict(),
                 "failures": [failure.document() for failure in step.failures],
             }
             for step in self.steps
@@ -192,6 +234,7 @@ class Report:
                 "paper": PAPERS[finding.operation.part],
                 "equation": finding.operation.equation,
                 "misreading": finding.misreading,
+                "hint": finding.hint,
                 "repeat": finding.repeat,
                 **finding.failure.document(),
             }
@@ -204,15 +247,16 @@ class Report:
             "passed": self.passed,
             "seed": self.seed,
             "declared": self.declared,
+            "sizes": self.sizes,
             "findings": findings,
             "steps": steps,
         }
+        if self.benchmark is not None:
+            timed = self.benchmark.document()
+            whole |= {"benchmark": timed["timings"], "conditions": timed["conditions"]}
         plain: dict[str, Any] = to_jsonable_python(whole, inf_nan_mode="null")
         return plain
 
-    def write_json(self, path: StrPath, timings: Table | None = None) -> None:
-        document = self.document()
-        if timings is not None:
-            rows = (dict(zip(timings.columns, row, strict=True)) for row in timings.rows)
-            document["benchmark"] = list(rows)
-        write_own(path, json.dumps(document).encode() + b"\n")
+    def write_json(self, path: StrPath) -> None:
+        with replacing(path, REPORT) as file:
+            file.write(json.dumps(self.document()).encode() + b"\n")

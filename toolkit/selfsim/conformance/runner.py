@@ -1,20 +1,24 @@
 """Put the vectors and fresh cases to an implementation, from the lowest step up."""
 
+import os
 import secrets
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from selfsim.conformance import vectors
 from selfsim.conformance.cases.chooser import Chooser
 from selfsim.conformance.child import ImplementationError
-from selfsim.conformance.implementations import DEFAULT_TIMEOUT, Implementation
-from selfsim.conformance.misreadings import diagnose
+from selfsim.conformance.implementations import DEFAULT_TIMEOUT, NOT_FINITE, Implementation
+from selfsim.conformance.misreadings import DIVISION_BY_ZERO, Seen, diagnose, is_rounding
 from selfsim.conformance.operations import OPERATIONS, Operation, operation_named
-from selfsim.conformance.report import Failure, Finding, Report, Step
+from selfsim.conformance.report import TOO_SLOW, Failure, Finding, Report, Step
 from selfsim.conformance.shrinking import plainer
 from selfsim.conformance.wire import Case, from_line, parse_request, to_line
-from selfsim_spec.checks import whole_number
+from selfsim.files.writing import StrPath
+from selfsim_runtime.progress import track
+from selfsim_spec.checks import flag, whole_number
 from selfsim_spec.conformance.messages import Message
 from selfsim_spec.errors import ParameterError, SelfsimError
 
@@ -22,20 +26,34 @@ DEFAULT_FRESH = 40
 MAX_HANGS = 2
 """After this many, the rest of an operation's cases are skipped, so that the run ends."""
 
+_AFTER_FAILURES = "an earlier failure"
+
+_SLOW = 1 / 200
+"""Code that took this share of the timeout for one answer may just be too slow for a large one."""
+
 _SHRINK_BUDGET = 200
 _SHRINK_COSTS = {"hung": 200, "crashed": 10, "garbled": 10}
 """Shrinking may ask so many questions. One that needs a restart counts as several."""
+
+_ROUNDING = (
+    "Every difference is as small as rounding in float32. If you compute in float32, declare "
+    '"precision": "float32". If not, print 17 digits, and look at how you settle ties.'
+)
+_AT_SIZE = (
+    "Every smaller case passed. Look for a sum or an index that overflows, a buffer of a fixed "
+    "size, a search that leaves some candidates out, or code that only large inputs reach."
+)
 
 
 def check(
     implementation: object,
     *,
     operations: Iterable[str] | None = None,
+    quick: bool = False,
     fresh: int | None = None,
     seed: int | None = None,
-    case: str | None = None,
+    case: StrPath | None = None,
     timeout: float = DEFAULT_TIMEOUT,
-    progress: Callable[[Sequence[Operation]], Iterable[Operation]] = iter,
 ) -> Report:
     """Check an implementation against the reference.
 
@@ -43,13 +61,15 @@ def check(
         implementation: A command as a list of words, a name such as "package.module:object" to run
             in a child process, or any object with a function for each of its operations.
         operations: Check only these.
+        quick: Leave out the large cases, of 64 px and more.
         fresh: New cases for each operation, 40 by default. Slow operations get fewer.
         seed: For the fresh cases. By default it is random, and the report has it.
-        case: Run only this: a vector's name, or a request as JSON.
-        timeout: The seconds that a child may take over one answer.
+        case: Run only this: a vector's name, a request as JSON, or a file that holds a request.
+        timeout: The seconds that a child may take over one answer. Once the large cases of an
+            operation have taken as long in all, the rest of them are skipped.
     """
-    if case is not None and (operations, fresh, seed) != (None, None, None):
-        raise ParameterError("A single case takes no operations, fresh cases or seed.")
+    if case is not None and (operations, fresh, seed, quick) != (None, None, None, False):
+        raise ParameterError("A single case takes no operations, fresh cases, seed or quick.")
     cases = vectors.stored() if case is None else [_one_case(case)]
     names = [operations] if isinstance(operations, str) else operations
     wanted = set(map(operation_named, OPERATIONS if names is None else names))
@@ -60,29 +80,36 @@ def check(
     steps: list[Step] = []
     findings: dict[str, Finding] = {}
     with Implementation(implementation, timeout) as subject:
-        for operation in progress(chosen):
+        for operation in track(chosen, "Checking"):
             trial, is_lowest = _Trial(subject, operation), operation.part not in findings
             trial.run(each for each in cases if each.operation is operation)
             if fresh and trial.may_go_on and (is_lowest or not trial.failures):
                 trial.explore(fresh, seed)
+            if case is None and not flag("quick", quick):
+                trial.run_large()
             if trial.failures and is_lowest:
-                findings[operation.part] = trial.finding(shrink=case is None)
-            steps.append(Step(operation, len(trial.passed), trial.failures, trial.skipped))
+                findings[operation.part] = trial.finding(alone=case is not None)
+            steps.append(Step(operation, trial.failures, trial.skipped, trial.passed))
     return Report(subject.declared, seed if fresh else None, steps, list(findings.values()))
 
 
-def _one_case(text: str) -> Case:
-    if text.lstrip().startswith("{"):
-        try:
-            return vectors.solved("given", *parse_request(from_line(text)))
-        except SelfsimError as error:
-            raise ParameterError(f"The case is not a valid request: {error}") from None
-    for case in vectors.stored():
-        if case.name == text:
-            return case
-    raise ParameterError(
-        f"There is no vector {text!r}. Give a name such as 'err/by-hand', or a request as JSON."
-    )
+def _one_case(given: StrPath) -> Case:
+    text = os.fspath(given)
+    if case := vectors.named(text):
+        return case
+    try:
+        if not text.lstrip().startswith("{"):
+            text = Path(text).read_text(encoding="utf-8-sig")
+        document = from_line(text)
+        document = next(iter(document.get("findings", [])), document)  # a report's first failure
+        return vectors.solved("given", *parse_request(document.get("request", document)))
+    except OSError:
+        raise ParameterError(
+            f"There is no vector {text!r}, and no such file. "
+            "Give a name such as 'err/by-hand', a request as JSON, or a file that holds one."
+        ) from None
+    except (SelfsimError, UnicodeError, TypeError, AttributeError) as error:
+        raise ParameterError(f"The case is not a valid request: {error}") from None
 
 
 def _size(case: Case) -> int:
@@ -98,6 +125,8 @@ class _Trial:
     passed: list[Case] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
+    seconds: list[float] = field(default_factory=list)
+    """Of each answer."""
 
     @property
     def may_go_on(self) -> bool:
@@ -106,10 +135,11 @@ class _Trial:
 
     def _failure(self, case: Case) -> Failure | None:
         try:
-            got = self.subject.ask(self.operation, case.request).answer
+            reply = self.subject.ask(self.operation, case.request)
         except ImplementationError as error:
             return Failure(case, error.kind, str(error), None)
-        precision = self.subject.declared.precision
+        self.seconds.append(reply.seconds)
+        got, precision = reply.answer, self.subject.declared.precision
         difference = self.operation.difference(case.request, case.expected, got, precision)
         return Failure(case, "wrong", difference, got) if difference else None
 
@@ -126,6 +156,28 @@ class _Trial:
                 self.failures.append(failure)
             else:
                 self.passed.append(case)
+
+    def run_large(self) -> None:
+        """Run the large vectors, until one fails or they have taken too long."""
+        names, timeout = vectors.large_names(self.operation), self.subject.timeout
+        if self.failures or not self.may_go_on:
+            self.skipped.update([_AFTER_FAILURES if self.failures else "not declared"] * len(names))
+            return
+        first = len(self.seconds)
+        for case in filter(None, map(vectors.named, track(names, self.operation.name))):
+            if lacking := self.subject.declared.lacks(case.request):
+                self.skipped[lacking] += 1
+            elif self.failures:
+                self.skipped[_AFTER_FAILURES] += 1
+            elif sum(self.seconds[first:]) >= timeout:
+                self.skipped[TOO_SLOW] += 1
+            elif (failure := self._failure(case)) is None:
+                self.passed.append(case)
+            elif failure.kind == "hung" and max(self.seconds, default=0) >= _SLOW * timeout:
+                self.skipped[TOO_SLOW] += 1
+                self.seconds.append(timeout)
+            else:
+                self.failures.append(failure)
 
     def _solved(self, name: str, request: Message) -> Case | None:
         try:
@@ -154,12 +206,18 @@ class _Trial:
                 kept.append(found)
         return kept[-1]
 
-    def finding(self, shrink: bool) -> Finding:
+    def finding(self, alone: bool) -> Finding:
         failure = min(self.failures, key=lambda each: _size(each.case))
-        if shrink and self.may_go_on:
+        if self.may_go_on and not alone and not failure.case.large:
             failure = self._shrunk(failure)
-        evidence = [(each.case, each.got) for each in self.failures if each.got]
-        right = [(case, None) for case in self.passed]
-        by_size = sorted([*evidence, *right], key=lambda each: _size(each[0]))
-        misreading = diagnose(self.operation, by_size, self.subject.declared.precision)
-        return Finding(failure, misreading, self.subject.arguments)
+        wrong = [Seen(each.case, each.got) for each in self.failures if each.got]
+        precision = self.subject.declared.precision
+        misreading = diagnose(self.operation, wrong, list(map(Seen, self.passed)), precision)
+        if NOT_FINITE in failure.message or "ZeroDivisionError" in failure.message:
+            misreading = DIVISION_BY_ZERO.get(self.operation.part)
+        hint = None
+        if len(wrong) == len(self.failures) and is_rounding(wrong, precision):
+            hint = _ROUNDING
+        elif failure.case.large and not alone and not misreading:
+            hint = _AT_SIZE
+        return Finding(failure, misreading, hint, self.subject.arguments)

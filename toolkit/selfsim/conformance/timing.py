@@ -1,97 +1,160 @@
-"""Time an implementation beside both twins, on the same inputs."""
+"""Times, the conditions that they were taken under, and their table."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+import json
+import os
+import platform
+import re
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
 
-from selfsim.conformance import twins
-from selfsim.conformance.cases.chooser import Chooser
-from selfsim.conformance.child import ImplementationError
-from selfsim.conformance.implementations import (
-    DEFAULT_TIMEOUT,
-    Implementation,
-    Reply,
-)
-from selfsim.conformance.operations import OPERATIONS, Operation, operation_named
+from selfsim.files import outputs
 from selfsim.files.tables import Table
-from selfsim_spec.conformance.answers import Values
-from selfsim_spec.conformance.messages import Array, Message
-from selfsim_spec.conformance.requests import Levels, Search
-from selfsim_spec.similarity import SimilarityParameters
+from selfsim.files.writing import StrPath, replacing
+from selfsim.version import VERSION
+from selfsim_runtime.threads import thread_count
 
-_REPEATS, _PATIENCE = 5, 1.0
-"""The best of up to so many runs counts. No more are started after so many seconds."""
+BENCHMARK = outputs.marked("a benchmark", (), b'"format": "selfsim benchmark"')
 
-COLUMNS = "step", "input", "yours ms", "optimized ms", "reference ms", "optimized / yours", "timed"
+Check: TypeAlias = Literal["reference", "sampled", "unchecked", "wrong", "failed", "too slow"]
+"""Whether the reference checked an answer in full or on a sample, or why it has no time."""
+
+_LEAST_RUNS, _MOST_RUNS = 5, 100
+_LEAST_SECONDS, _MOST_SECONDS = 0.2, 3.0
 
 
-def benchmark(
-    implementation: object,
-    *,
-    operations: Iterable[str] | None = None,
-    timeout: float = DEFAULT_TIMEOUT,
-) -> Table:
-    """A row for each costly operation that is declared. The arguments are those of `check`.
+def repeat_runs(run: Callable[[], float], repeats: int | None = None) -> tuple[float, ...]:
+    """The seconds that `run` reports each time, after one run that may compile or fill caches.
 
-    Raises `ImplementationError` if an answer is wrong, since its time would mean nothing.
+    Without a number of `repeats`, it runs at least five times, more often if it is quick, and
+    less often if that would take over three seconds.
     """
-    wanted = {operation_named(name).name for name in operations or OPERATIONS}
-    with Implementation(implementation, timeout) as subject:
-        names = wanted & set(subject.declared.operations)
-        names |= {"features"} if "feature" in names else set()
-        timed = [each for each in OPERATIONS.values() if each.timed and each.name in names]
-        rows = [row for operation in timed for row in _rows(subject, operation)]
-    return Table("Time of one answer", COLUMNS, rows)
+    run()
+    start, seconds = time.perf_counter(), [run()]
+    while len(seconds) < (repeats or _MOST_RUNS):
+        patience = _MOST_SECONDS if len(seconds) < _LEAST_RUNS else _LEAST_SECONDS
+        if repeats is None and time.perf_counter() - start > patience:
+            break
+        seconds.append(run())
+    return tuple(seconds)
 
 
-def _rows(subject: Implementation, operation: Operation) -> Iterator[list[object]]:
-    declared = subject.declared
-    request = operation.case(Chooser.seeded(operation.name, declared, large=True))
-    if declared.lacks(request):
-        return
-    try:
-        yours = _best(subject, operation, request, least=2)
-    except ImplementationError as error:
-        raise ImplementationError(f"No time for {operation.name}: {error}", error.kind) from None
-    with Implementation(twins.optimized) as fast, Implementation(twins.reference) as plain:
-        optimized = _best(fast, operation, request, least=2)
-        reference = _best(plain, operation, request, least=1)
-    if wrong := operation.difference(request, reference.answer, yours.answer, declared.precision):
-        message = f"{operation.name} is wrong on the benchmark's {_size(request)} input: {wrong}."
-        raise ImplementationError(message, "wrong")
-    times = [float(f"{1000 * each.seconds:.3g}") for each in (yours, optimized, reference)]
-    ratio = float(f"{optimized.seconds / yours.seconds:.3g}") if yours.seconds else None
-    how = "by itself" if yours.self_timed else "with JSON"
-    yield [operation.name, _size(request), *times, ratio, how]
+def repeated(call: Callable[[], object], repeats: int | None = None) -> tuple[float, ...]:
+    """The seconds of several runs of a function, as in `repeat_runs`."""
+
+    def run() -> float:
+        start = time.perf_counter()
+        call()
+        return time.perf_counter() - start
+
+    return repeat_runs(run, repeats)
 
 
-def _best(subject: Implementation, operation: Operation, request: Message, least: int) -> Reply:
-    """A first run may compile or warm a cache, so most get two at `least`."""
-    replies: list[Reply] = []
-    while len(replies) < least or (
-        len(replies) < _REPEATS and sum(each.seconds for each in replies[least - 1 :]) < _PATIENCE
-    ):
-        if isinstance(request, Levels) and "features" not in subject.declared.operations:
-            replies.append(_level_by_level(subject, request))
-        else:
-            replies.append(subject.ask(operation, request))
-    return min(replies, key=lambda each: each.seconds)
+@dataclass(frozen=True)
+class Timing:
+    """The runs of one implementation on one input."""
+
+    operation: str
+    input: str
+    size: int
+    """An image's side, or a number of points."""
+    implementation: str
+    seconds: tuple[float, ...] = ()
+    """Of each run. An answer that is wrong or missing has none."""
+    variant: str | None = None
+    threads: int | None = None
+    """How many it was allowed, if that could be set."""
+    checked: Check = "unchecked"
+    note: str = ""
+    unit: str = "px"
+
+    @property
+    def panel(self) -> str:
+        """What was timed, at whatever size and by whom."""
+        return ", ".join(filter(None, [self.operation, self.variant, self.input]))
+
+    @property
+    def median(self) -> float | None:
+        return statistics.median(self.seconds) if self.seconds else None
+
+    @property
+    def spread(self) -> float | None:
+        """The seconds between the first and the third quartile, if there were several runs."""
+        if len(self.seconds) < 2:
+            return None
+        low, _, high = statistics.quantiles(self.seconds, method="inclusive")
+        return high - low
 
 
-def _level_by_level(subject: Implementation, request: Levels) -> Reply:
-    """The twins find all features in one call, so one that gives a C_ij is asked for each."""
-    shared: dict[str, Any] = {k: v for k, v in vars(request).items() if not k.endswith("_level")}
-    levels = SimilarityParameters(request.min_level, request.max_level).levels
-    replies = [
-        subject.ask(OPERATIONS["feature"], Search(**shared, i=i, j=j))
-        for i, j in levels(request.image.shape[0])
-    ]
-    values = Values(values=[vars(each.answer)["value"] for each in replies])
-    return Reply(values, sum(each.seconds for each in replies), replies[0].self_timed)
+def conditions() -> dict[str, Any]:
+    """The processor, its cores, the system and the versions of what runs on it."""
+    details = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", details.read_text()) if details.exists() else None
+    versions = {"selfsim": VERSION, "python": platform.python_version()}
+    versions |= {name: version(name) for name in ("numpy", "numba", "llvmlite")}
+    return {
+        "processor": model[1] if model else platform.processor() or platform.machine(),
+        "cores": os.cpu_count(),
+        "usable_cores": thread_count(None),
+        "system": platform.platform(),
+        "date": time.strftime("%Y-%m-%d"),
+        "versions": versions,
+    }
 
 
-def _size(request: Message) -> str:
-    inputs = vars(request)
-    if "count" in inputs:
-        return f"{inputs['count']} points"
-    shapes = [value.shape for value in inputs.values() if isinstance(value, Array)]
-    return "{}×{}".format(*inputs.get("canvas") or max(shapes))
+_COLUMNS = (
+    *("operation", "input", "size", "variant", "threads", "implementation"),
+    *("median ms", "spread ms", "runs", "ratio", "checked"),
+)
+
+
+def _rounded(value: float | None, scale: float = 1.0) -> float | None:
+    return None if value is None else float(f"{value * scale:.3g}")
+
+
+@dataclass(frozen=True, repr=False, init=False)
+class Benchmark(Table):
+    """A table of timings. `ratio` is a median over the least median on the same input."""
+
+    timings: Sequence[Timing] = field(default=())
+    conditions: dict[str, Any] = field(default_factory=dict)
+
+    def __init__(self, timings: Sequence[Timing]) -> None:
+        rows = []
+        for each in timings:
+            task = each.operation, each.input, each.size, each.variant
+            rivals = (t for t in timings if (t.operation, t.input, t.size, t.variant) == task)
+            least = min(filter(None, (rival.median for rival in rivals)), default=None)
+            times = _rounded(each.median, 1000), _rounded(each.spread, 1000), len(each.seconds)
+            ratio = least and _rounded(each.median, 1 / least)
+            rows.append([*task, each.threads, each.implementation, *times, ratio, each.checked])
+        super().__init__("Time of one answer", _COLUMNS, rows)
+        vars(self).update(timings=list(timings), conditions=conditions())
+
+    @property
+    def passed(self) -> bool:
+        """Something was timed, and no answer was wrong or failed to come."""
+        faulty = any(each.checked in ("wrong", "failed") for each in self.timings)
+        return any(each.seconds for each in self.timings) and not faulty
+
+    def summary(self) -> str:
+        """What follows the table: the conditions, and the notes on single timings."""
+        found = self.conditions
+        versions = ", ".join(f"{name} {number}" for name, number in found["versions"].items())
+        notes = (f"{t.implementation}: {t.note}" for t in self.timings if t.note)
+        machine = f"{found['processor']}, {found['usable_cores']} usable cores, {found['system']}"
+        return "\n".join([machine, versions, *dict.fromkeys(notes)])
+
+    def document(self) -> dict[str, Any]:
+        """The benchmark as JSON values. Times are in seconds."""
+        timings = [asdict(t) | {"median": t.median, "spread": t.spread} for t in self.timings]
+        about = {"format": "selfsim benchmark", "passed": self.passed}
+        return about | {"conditions": self.conditions, "timings": timings}
+
+    def write_json(self, path: StrPath) -> None:
+        with replacing(path, BENCHMARK, keep_earlier=not self.passed) as file:
+            file.write(json.dumps(self.document(), indent=1).encode() + b"\n")

@@ -15,9 +15,11 @@ from selfsim import pifs, similarity
 from selfsim.backends import Backend, ifs_twin, pifs_twin, shape_twin, similarity_twin
 from selfsim.shapes import evaluation
 from selfsim.similarity.units import in_units
+from selfsim_reference.rounding import slack, tie
+from selfsim_reference.similarity.blocks import range_block
 from selfsim_spec.arrays import Bools, Floats, Ints
-from selfsim_spec.checks import whole_number
-from selfsim_spec.conformance.messages import PIXEL_TYPES, defaults
+from selfsim_spec.checks import one_of, whole_number
+from selfsim_spec.conformance.messages import NO_BOUND, PIXEL_TYPES, Image, defaults
 from selfsim_spec.conformance.requests import (
     Application,
     Code,
@@ -39,8 +41,8 @@ from selfsim_spec.similarity import (
     Matches,
     SimilarityParameters,
     block_pair,
+    square_array,
     square_image,
-    thresholds,
 )
 
 Pixels: TypeAlias = NDArray[Any]
@@ -51,6 +53,7 @@ T = TypeVar("T")
 
 class _OnBackend:
     backend: Backend
+    n_jobs: int | None
 
     def _twin(self, area: Callable[[Backend], T]) -> T:
         return area(self.backend)
@@ -63,6 +66,18 @@ def in_grey_levels(
     grey, parameters = square_image(image), SimilarityParameters.among(options)
     unit = similarity.grey_unit(grey.pixels, parameters.invariant)
     return grey, parameters.in_grey_levels(unit), unit
+
+
+def as_image(pixels: Pixels) -> Image:
+    """A user's pixels, in a type that the protocol has."""
+    kind = "uint8" if pixels.dtype == bool else pixels.dtype.name
+    return Image.of(pixels.astype(kind if kind in PIXEL_TYPES else "float64"))
+
+
+def as_sent(pixels: Pixels, options: SimilarityParameters) -> dict[str, Any]:
+    """A user's square and options, as the fields of a request."""
+    bounds = options.bounds and tuple(min(each, NO_BOUND) for each in options.bounds)
+    return vars(options) | {"image": as_image(square_array(pixels)), "bounds": bounds}
 
 
 def _level(image: Pixels, i: int, j: int) -> Level:
@@ -80,7 +95,7 @@ class _Similarity(_OnBackend):
         return self._twin(similarity_twin).similarity_test(*block_pair(range, domain), error).error
 
     def statistics(self, image: Pixels, side: int) -> tuple[Floats, Floats, Floats]:
-        side = whole_number("side", side, 2, len(image))
+        side = one_of("side", side, [2**power for power in range(1, len(image).bit_length())])
         return self._twin(similarity_twin).block_statistics(square_image(image), side)
 
     def pool(self, image: Pixels, i: int, j: int, k: int, **options: Any) -> Ints:
@@ -104,10 +119,10 @@ class _Similarity(_OnBackend):
     def feature(self, **request: Any) -> float:
         return self._matches(**request).feature
 
-    def features(self, image: Pixels, **options: Any) -> list[float]:
-        grey, parameters, unit = in_grey_levels(image, options)
-        found = self._twin(similarity_twin).search(grey, parameters, None)
-        return [matches.feature / unit for matches in found.values()]
+    def features(self, image: Pixels, **options: Any) -> Floats:
+        _, parameters, unit = in_grey_levels(image, options)
+        twin, corner = self._twin(similarity_twin), np.zeros((1, 2), np.int64)
+        return twin.tile_features(image, corner, len(image), parameters, self.n_jobs).ravel() / unit
 
     def acceptance(
         self, image: Pixels, i: int, j: int, bounds: tuple[float, float, float], **options: Any
@@ -115,12 +130,12 @@ class _Similarity(_OnBackend):
         twin, level, shares = self._twin(similarity_twin), _level(image, i, j), []
         grey, plain, _ = in_grey_levels(image, options)
         _, classifying, _ = in_grey_levels(image, options | {"variant": "pfaic", "bounds": bounds})
-        limits = thresholds(grey, plain, 1.0)
         for k in range(4**i):
             pool = twin.domain_pool(grey, plain, level, k)
             accepted = np.isin(pool, twin.domain_pool(grey, classifying, level, k))
-            errors = twin.error_map(grey, plain, level, k).flat[pool] / grey.unit
-            good = errors <= max(limits.acceptable, errors.min() + limits.tie)
+            errors = twin.error_map(grey, plain, level, k).flat[pool]
+            R = range_block(image, i, k)
+            good = errors <= max(plain.acceptable_error + slack(R), errors.min() + tie(R))
             shares.append((accepted.mean(), accepted[good].any()))
         return tuple(np.mean(shares, axis=0))
 
@@ -175,7 +190,7 @@ def on_canvas(image: Pixels, padding: bool, **layout: Any) -> tuple[GreyImage, P
 
 class _Codes(_OnBackend):
     def encode(self, **request: Any) -> tuple[NDArray[Any], ...]:
-        code = self._twin(pifs_twin).encode(*on_canvas(**request))
+        code = self._twin(pifs_twin).encode(*on_canvas(**request), self.n_jobs)
         return *code.domains.T, code.mappings, code.contrast, code.brightness
 
     def apply(self, pixels: Floats, zoom: int, **coded: Any) -> Floats:
@@ -229,7 +244,7 @@ class _Shapes(_OnBackend):
         parameters = ShapeParameters(division=shape_division, **options)
         pair = twin.describe(map(checked_mask, (query, stored)), parameters)
         asked, base = map(check_visible, pair)
-        return float(twin.matcher([base], parameters)([asked]).item())
+        return float(twin.matcher([base], parameters, self.n_jobs)([asked]).item())
 
     def scores(self, distances: Floats, classes: list[int]) -> tuple[float, float]:
         if distances.shape != (len(classes),) * 2:
@@ -240,9 +255,10 @@ class _Shapes(_OnBackend):
 class Twin(_Similarity, _Systems, _Codes, _Shapes):
     """Every operation, option and pixel type, answered by one of the twins."""
 
-    pixel_types = PIXEL_TYPES
+    pixel_types, no_data = PIXEL_TYPES, True
 
-    def __init__(self, backend: Backend = "optimized") -> None:
+    def __init__(self, backend: Backend = "optimized", n_jobs: int | None = None) -> None:
+        self.n_jobs = n_jobs
         self.backend, self.name = backend, f"selfsim's {backend} twin"
         asked = map(defaults, (Search, Encoding, Application, GreyShape, TwoShapes))
         self.options = dict.fromkeys(chain(*asked), "any")

@@ -1,6 +1,7 @@
 """Messages as JSON, and their schema."""
 
 import json
+import re
 from copy import deepcopy
 from dataclasses import dataclass, field, fields
 from functools import cache
@@ -24,14 +25,13 @@ def to_line(document: object) -> str:
     return json.dumps(document, separators=(",", ":"), default=vars)
 
 
+_NOT_FINITE = re.compile(r"(?<=[:,\[])\s*[-+]?(nan(\(\w*\))?|inf(inity)?)(?=\s*[,\]}])", re.I)
+
+
 def from_line(line: str) -> dict[str, Any]:
-    """One JSON object. The tokens for numbers that are not finite are not JSON."""
-
-    def refuse(token: str) -> None:
-        raise ParameterError(f"{token} is not a JSON number, and no right answer holds it")
-
+    """One JSON object. It may hold NaN or infinity, as any language prints them."""
     try:
-        document = json.loads(line, parse_constant=refuse)
+        document = json.loads(_NOT_FINITE.sub("NaN", line))
     except (json.JSONDecodeError, RecursionError) as error:
         raise ParameterError(f"it is not JSON ({error})") from None
     if not isinstance(document, dict):
@@ -73,6 +73,8 @@ class Case:
     request: Message
     expected: Message
     readings: tuple[int, ...] = ()
+    large: bool = False
+    """Whether it is one of the vectors at real sizes."""
 
     @property
     def inputs(self) -> dict[str, Any]:

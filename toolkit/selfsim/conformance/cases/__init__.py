@@ -1,1 +1,1 @@
-"""Inputs for each operation. One function serves the vectors, fresh cases and the benchmark."""
+"""Inputs for each operation. One function serves the small vectors and the fresh cases."""

@@ -24,8 +24,6 @@ class Chooser:
     below: Callable[[int], int]
     """A whole number from 0 to below its argument."""
     declared: Declaration
-    large: bool = False
-    """Make an input that is worth timing."""
     turn: int | None = None
     """If given, options that may vary skip their default and take the other values in turn."""
 
@@ -36,9 +34,6 @@ class Chooser:
 
     def pick(self, choices: Sequence[T]) -> T:
         return choices[self.below(len(choices))]
-
-    def size(self, small: Sequence[int], large: int) -> int:
-        return large if self.large else self.pick(small)
 
     def generator(self) -> np.random.Generator:
         return np.random.default_rng(self.below(2**16))
@@ -53,20 +48,15 @@ class Chooser:
                 chosen[name] = values[self.turn % len(values)]
             else:
                 choices = [default, *values] if allowed == "any" else allowed
-                chosen[name] = default if self.large and default in choices else self.pick(choices)
+                chosen[name] = self.pick(choices)
         return chosen
 
     def pixel_type(self) -> PixelType:
-        declared = self.declared.pixel_types
-        return "uint8" if self.large and "uint8" in declared else self.pick(declared)
+        return self.pick(self.declared.pixel_types)
 
     def image(self, shape: tuple[int, int], pixel_type: PixelType) -> NDArray[Any]:
         seed = self.below(2**16)
-        if self.large:  # like a photograph: shading with some grain
-            grey = pattern("smooth", shape, seed) // 2 + pattern("noise", shape, seed) // 8
-        else:
-            grey = pattern(self.pick(_PATTERNS), shape, seed)
-        return self.typed(grey, pixel_type)
+        return self.typed(pattern(self.pick(_PATTERNS), shape, seed), pixel_type)
 
     def typed(self, grey: NDArray[np.uint8], pixel_type: PixelType) -> NDArray[Any]:
         """An 8-bit image in another type. Float64 gets decimals, which are short to write."""

@@ -9,13 +9,13 @@ from selfsim_spec.conformance.messages import Array
 
 def _maps(choose: Chooser) -> Array:
     """Entries up to 0.4 keep a matrix's factor within 0.8."""
-    count = choose.size([1, 2, 3], 4)
+    count = choose.pick([1, 2, 3])
     limits = np.array([40, 40, 40, 40, 100, 100])
     return Array.of(choose.generator().integers(-limits, limits + 1, (count, 6)) / 100)
 
 
 def _points(choose: Chooser) -> Array:
-    count, steps = choose.size([1, 2, 3, 5, 12], 5000), choose.size([1, 10], 1000)
+    count, steps = choose.pick([1, 2, 3, 5, 12]), choose.pick([1, 10])
     return Array.of(choose.generator().integers(-9 * steps, 9 * steps, (count, 2)) / steps)
 
 
@@ -38,5 +38,5 @@ def system_to_tolerance(choose: Chooser) -> requests.SystemToTolerance:
 def game(choose: Chooser) -> requests.Game:
     maps = _maps(choose)
     weights = [1.0 + choose.below(9) for _ in maps.values] if choose.below(2) else None
-    count = choose.size([1, 5, 13], 100_000)
+    count = choose.pick([1, 5, 13])
     return requests.Game(maps=maps, weights=weights, count=count, seed=choose.below(2**31))

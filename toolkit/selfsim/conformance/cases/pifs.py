@@ -20,14 +20,14 @@ def _layout(choose: Chooser) -> dict[str, Any]:
     )
 
 
-def _canvas(choose: Chooser, layout: dict[str, Any], large: int) -> tuple[int, int]:
+def _canvas(choose: Chooser, layout: dict[str, Any]) -> tuple[int, int]:
     """Sub-images of a few ranges each way, and fewer where the image would grow large."""
     size, divisions = layout["range_size"], (layout["division_rows"], layout["division_columns"])
     most = [([2, 3, 4], [2, 3, 5]), ([2, 3], [2, 3]), ([2], [2, 3])][
         (size > 4) + (max(divisions) > 1)
     ]
     rows, columns = (
-        size * division * choose.size(counts, max(2, large // size // division))
+        size * division * choose.pick(counts)
         for division, counts in zip(divisions, most, strict=True)
     )
     return rows, columns
@@ -38,7 +38,7 @@ def encoding(choose: Chooser) -> requests.Encoding:
     options = choose.options(
         requests.Encoding, domain_step=[2, 3], max_contrast=[0.5, 0.9], padding=[True]
     )
-    rows, columns = _canvas(choose, layout, 96)
+    rows, columns = _canvas(choose, layout)
     if options["padding"]:
         rows -= choose.below(layout["range_size"])
         columns -= 1 + choose.below(layout["range_size"] - 1)
@@ -46,7 +46,7 @@ def encoding(choose: Chooser) -> requests.Encoding:
     return requests.Encoding(image=image, **layout, **options)
 
 
-def _code(choose: Chooser, canvas: tuple[int, int], layout: dict[str, Any]) -> requests.Code:
+def random_code(choose: Chooser, canvas: tuple[int, int], layout: dict[str, Any]) -> requests.Code:
     partition, random = partition_of(canvas, **layout), choose.generator()
     sub_shape, count = np.array(partition.sub_shape), len(partition.ranges)
     inside = random.integers(0, sub_shape - 2 * layout["range_size"] + 1, (count, 2))
@@ -62,8 +62,8 @@ def _code(choose: Chooser, canvas: tuple[int, int], layout: dict[str, Any]) -> r
 
 def coded(choose: Chooser) -> requests.Coded:
     layout = _layout(choose)
-    canvas = _canvas(choose, layout, 256)
-    return requests.Coded(canvas=canvas, code=_code(choose, canvas, layout), **layout)
+    canvas = _canvas(choose, layout)
+    return requests.Coded(canvas=canvas, code=random_code(choose, canvas, layout), **layout)
 
 
 def application(choose: Chooser) -> requests.Application:
@@ -84,4 +84,4 @@ def scaled_code(choose: Chooser) -> requests.ScaledCode:
 def two_codes(choose: Chooser) -> requests.TwoCodes:
     base = scaled_code(choose)
     layout = {name: getattr(base, name) for name in vars(requests.Divided())}
-    return requests.TwoCodes(**vars(base), other=_code(choose, base.canvas, layout))
+    return requests.TwoCodes(**vars(base), other=random_code(choose, base.canvas, layout))

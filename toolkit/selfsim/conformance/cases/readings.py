@@ -84,6 +84,11 @@ def _searches() -> Iterator[Pin]:
             level | {"image": _image(ties.values / 7, "float32"), "j": 2},
         ),
     }
+    for name, value, pixel_type in ("near", -9999, "float32"), ("far", -1e12, "float64"):
+        image = _image(
+            np.where(np.arange(64).reshape(8, 8), noise.values / 1000, value), pixel_type
+        )
+        searches[f"{name}-no-data-pixel"] = (2, 20, 22), level | {"image": image}
     for name, (readings, inputs) in searches.items():
         for operation in ("winners", "range_errors", "feature"):
             yield name, readings, operation, inputs
@@ -111,6 +116,8 @@ def _codes() -> Iterator[Pin]:
         ("contrast-clamped", (12,), pattern("noise", (24, 24)) // np.where(rows < 8, 1, 8)),
     ]:
         yield name, readings, "encode", {"image": _image(pixels)}
+    with_hole = np.where(rows + columns, pattern("noise", (24, 24)) / 1000, -1e12)
+    yield "no-data-pixel", (30,), "encode", {"image": _image(with_hole, "float64")}
     yield "padded", (11,), "encode", {"image": _image(pattern("noise", (13, 18))), "padding": True}
     code = {
         "domain_rows": [0] * 6,

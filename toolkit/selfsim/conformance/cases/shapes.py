@@ -25,8 +25,16 @@ def blob(random: np.random.Generator, shape: tuple[int, int], parts: int) -> Boo
     return mask
 
 
+def silhouette_of(shape: tuple[int, int], seed: int = 0) -> Bools:
+    """A lobed shape with a hole, which fills most of its picture."""
+    y, x = (np.indices(shape) + 0.5) / np.reshape(shape, (2, 1, 1)) * 2 - 1
+    phases, angle = np.random.default_rng(seed).uniform(0, 6, 5), np.arctan2(y, x)
+    reach = 0.84 + sum(np.sin(n * angle + phase) for n, phase in enumerate(phases, 2)) / 26
+    return np.asarray((np.hypot(x, y) < reach) & (np.hypot(x - 0.3, y + 0.2) > 0.12))
+
+
 def _mask(choose: Chooser) -> Bools:
-    rows, columns = (choose.size([3, 6, 9, 13], 256) for _ in "rc")
+    rows, columns = (choose.pick([3, 6, 9, 13]) for _ in "rc")
     return blob(choose.generator(), (rows, columns), 1 + choose.below(3))
 
 

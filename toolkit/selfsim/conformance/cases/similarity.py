@@ -30,7 +30,7 @@ def measured_pair(choose: Chooser) -> requests.MeasuredPair:
 
 def _square(choose: Chooser, sides: tuple[int, ...] = (4, 8, 8, 8, 16, 16)) -> NDArray[Any]:
     pixel_type = choose.pixel_type()
-    side = choose.size(sides if pixel_type == "uint8" else (4, 8), 64)
+    side = choose.pick(sides if pixel_type == "uint8" else (4, 8))
     return choose.image((side, side), pixel_type)
 
 
@@ -81,11 +81,11 @@ def search(choose: Chooser) -> requests.Search:
 def levels(choose: Chooser) -> requests.Levels:
     image = _square(choose, (4, 8, 8))
     deepest = len(image).bit_length() - 2
-    first = choose.size(range(1, deepest + 1), 1)
+    first = choose.pick(range(1, deepest + 1))
     return requests.Levels(
         image=Image.of(image),
         min_level=first,
-        max_level=choose.size(range(first, deepest + 1), deepest),
+        max_level=choose.pick(range(first, deepest + 1)),
         **_measured(choose, image, _pooled(choose, image)),
     )
 

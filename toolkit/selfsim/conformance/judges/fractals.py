@@ -1,7 +1,6 @@
 """Tolerances of attractors and codes."""
 
 from collections.abc import Iterator
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,11 @@ from selfsim.conformance.judges.rounding import Rounding, spread
 from selfsim.conformance.judges.windows import Answers, Quantity, largest
 from selfsim.conformance.twins import on_canvas, reference
 from selfsim_reference.pifs import block
-from selfsim_reference.pifs.search import domain_corners, transformed_domains, trials
-from selfsim_spec.arrays import Floats, Ints
+from selfsim_reference.pifs.search import transformed_domains, trials
 from selfsim_spec.conformance import requests
-from selfsim_spec.pifs import Partition
 
 CONTRAST_TOLERANCE = 1e-6
+_CHOICE = "domain_rows", "domain_columns", "mappings"
 FINER = 16
 """An attractor is judged against the reference's at a tolerance this many times smaller."""
 
@@ -43,52 +41,56 @@ def fixed_point(request: requests.Decoding, answers: Answers) -> Iterator[Quanti
     yield answers.near("values", 2 * request.tolerance + rounding)
 
 
-class Candidates:
-    """The reference's trials of single ranges, in the order that settles ties."""
-
-    def __init__(self, pixels: Floats, partition: Partition, noise: float) -> None:
-        self._pixels, self._partition, self._noise = pixels, partition, noise
-        self._size, self._turns = partition.parameters.range_size, partition.parameters.isometries
-        self._in_sub_image = cache(self._list)
-
-    def _list(self, top: int, left: int) -> tuple[Ints, Floats]:
-        corners = domain_corners(self._partition, np.array([top, left]))
-        choices = np.array([(*each, turn) for each in corners for turn in range(self._turns)])
-        return choices, transformed_domains(
-            self._pixels, corners, self._size, self._turns, self._noise
+def _stands(
+    request: requests.Encoding, answers: Answers, k: int
+) -> tuple[float, float, float] | None:
+    """a7, a8 and the tolerance of a7 for the winner that was given, unless it cannot have won."""
+    inputs: dict[str, Any] = vars(request) | {"image": request.image.values}
+    (image, partition), size = on_canvas(**inputs), request.range_size
+    pixels, rounding = (
+        image.pixels.astype(image.dtype),
+        Rounding.of(answers.precision, request.image),
+    )
+    right, given = (
+        [int(each[name][k]) for name in _CHOICE] for each in (answers.expected, answers.got)
+    )
+    corner = partition.ranges[k]
+    inside = np.array(given[:2]) - corner // partition.sub_shape * partition.sub_shape
+    is_outside = (inside < 0) | (inside + 2 * size > partition.sub_shape)
+    if (is_outside | (inside % request.domain_step > 0)).any() or not 0 <= given[
+        2
+    ] < request.isometries:
+        return None
+    g = transformed_domains(pixels, np.array([right[:2], given[:2]]), size, request.isometries)
+    g, R = g[[right[2], request.isometries + given[2]]], block(pixels, corner, size)
+    a7, a8, (least, own) = trials(g, R.ravel().astype(float), request.max_contrast)
+    spreads = spread(g.reshape(2, size, size))
+    if rounding.single:
+        repeats = given > right and given[2] == right[2] and (g[0] == g[1]).all()
+        stands = own**2 - least**2 <= rounding.grey * rounding.magnitude and not repeats
+    else:  # an earlier one may be worse by a tie, and a later one must be better by one
+        (narrow, wide), off = (
+            rounding.ties(R),
+            rounding.doubt(R, spreads, np.abs(g).max(axis=1)).sum(),
         )
-
-    def of(self, k: int, max_contrast: float | None) -> tuple[Ints, Floats, Floats, Floats, Floats]:
-        """For each candidate of range k: its row, column and mapping, g, a7, a8 and its error."""
-        corner, sub_shape = self._partition.ranges[k], self._partition.sub_shape
-        choices, g = self._in_sub_image(*corner // sub_shape * sub_shape)
-        return choices, g, *trials(g, block(self._pixels, corner, self._size).ravel(), max_contrast)
+        stands = own - least <= wide + off if given <= right else least - own > narrow / 2 - off
+    of_a7 = float(rounding.deviation(spreads[1]) / spreads[1]) * rounding.single
+    return (a7[1], a8[1], CONTRAST_TOLERANCE + of_a7) if stands else None
 
 
 def encoding(request: requests.Encoding, answers: Answers) -> Iterator[Quantity]:
-    """In float32, a near-tied winner stands, and a7 and a8 are judged as that winner's."""
-    rounding, chosen = (
-        Rounding.of(answers, request.image),
-        ("domain_rows", "domain_columns", "mappings"),
-    )
+    """A near-tied winner stands, and a7 and a8 are then judged as that winner's."""
+    rounding = Rounding.of(answers.precision, request.image)
     a7, a8 = (answers.expected[name].copy() for name in ("contrast", "brightness"))
     of_a7, stands = np.full(len(a7), CONTRAST_TOLERANCE), np.zeros(len(a7), bool)
-    if answers.may_be_near_tie:
-        inputs: dict[str, Any] = vars(request) | {"image": request.image.values}
-        grey, partition = on_canvas(**inputs)
-        candidates = Candidates(grey.pixels, partition, grey.noise)
-        for k, got in enumerate(np.column_stack([answers.got[name] for name in chosen])):
-            choices, g, contrast, brightness, errors = candidates.of(k, request.max_contrast)
-            for n in np.flatnonzero((choices == got).all(axis=1)):
-                excess = errors[n] ** 2 - errors.min() ** 2
-                same_turn = g[n % request.isometries : n : request.isometries]
-                repeats = (same_turn == g[n]).all(axis=1).any()
-                stands[k] = excess <= rounding.grey * rounding.magnitude and not repeats
-                of_domain = spread(g[n], 0.0, axis=0)
-                a7[k], a8[k] = contrast[n], brightness[n]
-                of_a7[k] += rounding.deviation(of_domain) / of_domain
-    for name in chosen:
-        yield answers.pardoned(name, stands) if stands.any() else answers.near(name)
-    of_a8 = rounding.grey + of_a7 * rounding.magnitude
-    yield Quantity("contrast", a7, answers.got["contrast"], a7 - of_a7, a7 + of_a7)
-    yield Quantity("brightness", a8, answers.got["brightness"], a8 - of_a8, a8 + of_a8)
+
+    def quantities() -> Iterator[Quantity]:
+        yield from (answers.pardoned(name, stands) for name in _CHOICE)
+        of_a8 = rounding.grey + of_a7 * rounding.magnitude
+        yield Quantity("contrast", a7, answers.got["contrast"], a7 - of_a7, a7 + of_a7)
+        yield Quantity("brightness", a8, answers.got["brightness"], a8 - of_a8, a8 + of_a8)
+
+    for k in sorted({k for quantity in quantities() for k in answers.misses(quantity)}):
+        if found := _stands(request, answers, k):
+            stands[k], (a7[k], a8[k], of_a7[k]) = True, found
+    return quantities()

@@ -66,11 +66,13 @@ class Answers:
     def relative(self) -> float:
         return RELATIVE[self.precision]
 
-    @property
-    def may_be_near_tie(self) -> bool:
-        """Whether to look beyond the reference's winners: in float32, if the lengths are right."""
-        lengths = (len(self.got[name]) == len(values) for name, values in self.expected.items())
-        return self.precision == "float32" and all(lengths)
+    def misses(self, quantity: Quantity) -> list[int]:
+        """The entries outside their windows. None is worth a closer look if a length is wrong."""
+        if any(len(self.got[name]) != len(values) for name, values in self.expected.items()):
+            return []
+        return np.flatnonzero(
+            (quantity.got < quantity.low) | (quantity.got > quantity.high)
+        ).tolist()
 
     def between(self, name: str, low: ArrayLike, high: ArrayLike) -> Quantity:
         return Quantity(name, self.expected[name], self.got[name], low, high)
@@ -80,7 +82,11 @@ class Answers:
 
     def pardoned(self, name: str, where: ArrayLike) -> Quantity:
         """Exact, apart from the entries that have been judged in another way."""
-        value = np.where(where, self.got[name], self.expected[name])
+        value = (
+            np.where(where, self.got[name], self.expected[name])
+            if np.any(where)
+            else self.expected[name]
+        )
         return self.between(name, value, value)
 
 

@@ -3,32 +3,49 @@
 A wrong implementation is diagnosed by finding the misreading that gives the same answers.
 """
 
+from collections import Counter
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from selfsim.conformance.judges.windows import fields_of, largest
-from selfsim.conformance.misreadings import fractals, similarity
+from selfsim.conformance.misreadings import fitting, fractals, searching
 from selfsim.conformance.misreadings.swapping import Misreading
 from selfsim.conformance.operations import Operation
 from selfsim.conformance.serving import answer_of
+from selfsim.conformance.sizes import effort
 from selfsim.conformance.wire import Case
 from selfsim_spec.arrays import Floats
 from selfsim_spec.conformance.messages import Message, Precision, defaults
 
 MISREADINGS = {
     name: each
-    for module in (similarity, fractals)
+    for module in (fitting, searching, fractals)
     for name, each in vars(module).items()
     if isinstance(each, Misreading)
 }
 
-Evidence: TypeAlias = Sequence[tuple[Case, Message | None]]
-"""Cases of one operation, each with its wrong answer, or None if it was right."""
+DIVISION_BY_ZERO = {
+    "similarity": "Probably a division by zero. A flat domain has no variance, so it gets a = 0 "
+    "(reading 2). A flat block has skewness 0 (reading 6), and a range with no domain gets the fit "
+    "of a flat one (reading 8).",
+    "pifs": "Probably a division by zero. A flat domain has no variance, so it gets a7 = 0.",
+}
+"""What an answer that is not a number usually means, in each part."""
 
-_EVIDENCE = 16
-"""A misreading is tried on up to this many wrong answers, and as many right ones."""
+
+class Seen(NamedTuple):
+    """A case, with the answer that it got if that was wrong."""
+
+    case: Case
+    got: Message | None = None
+    digits: float = 0.0
+    """How far the answer may have moved when it was printed."""
+
+
+_MOST_CASES, _MOST_EFFORT = 16, 1.0
+"""A misreading is tried on so many wrong answers, and as many right ones, within this effort."""
 
 _UNEXPLAINED = 1e-3
 """The share of a wrong answer's difference from the right one that a misreading may leave."""
@@ -37,49 +54,86 @@ _MISSES: dict[Precision, float] = {"float64": 0.0, "float32": 0.25}
 """The share of the answers that it need not give. Near ties fall either way in float32."""
 
 
-def diagnose(operation: Operation, evidence: Evidence, precision: Precision) -> str | None:
+def diagnose(
+    operation: Operation, wrong: Sequence[Seen], right: Sequence[Seen], precision: Precision
+) -> str | None:
     """The misreading that gives the wrong answers, and the right ones too.
 
     A slip may lie in the code of the default options alone, so those get a second look.
     """
-    module = similarity if operation.part == "similarity" else fractals
-    kinds = [each for name, each in MISREADINGS.items() if name in vars(module)]
-    plain = [(case, got) for case, got in evidence if _has_defaults(case.request)]
-    for some in [evidence, plain] if len(plain) < len(evidence) else [evidence]:
-        wrong = [each for each in some if each[1]][:_EVIDENCE]
-        right = [each for each in some if not each[1]][:_EVIDENCE]
-        misses = {
-            kind: missed + _misses(kind, right, precision)
-            for kind in kinds
-            if wrong and (missed := _misses(kind, wrong, precision)) < np.inf
-        }
-        if min(misses.values(), default=np.inf) < np.inf:
+    is_first_paper = operation.part == "similarity"
+    kinds = [
+        each for name, each in MISREADINGS.items() if hasattr(fractals, name) != is_first_paper
+    ]
+    plain = [[each for each in some if _has_defaults(each.case.request)] for some in (wrong, right)]
+    for evidence in [wrong, right], plain:
+        some_wrong, some_right = map(_cheapest, evidence)
+        misses = {kind: _misses(kind, some_wrong, some_right, precision) for kind in kinds}
+        if min(misses.values()) < np.inf:
             return min(misses, key=misses.__getitem__).message
+        if sum(map(len, plain)) == len(wrong) + len(right):
+            break
     return None
+
+
+def is_rounding(wrong: Sequence[Seen], precision: Precision) -> bool:
+    """Whether answers that fail the float64 profile would pass the float32 one."""
+    some = _cheapest(wrong) if precision == "float64" else []
+    return bool(some) and not any(
+        case.operation.difference(case.request, case.expected, got or case.expected, "float32")
+        for case, got, _ in some
+    )
+
+
+def _effort(seen: Seen) -> float:
+    return effort(seen.case.request)
+
+
+def _cheapest(evidence: Sequence[Seen]) -> list[Seen]:
+    affordable = [each for each in sorted(evidence, key=_effort) if _effort(each) <= _MOST_EFFORT]
+    spent = np.cumsum([_effort(each) for each in affordable])
+    some = affordable[: int(np.searchsorted(spent, _MOST_EFFORT, side="right"))]
+    return some[:: -(-len(some) // _MOST_CASES) or 1]
 
 
 def _has_defaults(request: Message) -> bool:
     return defaults(type(request)).items() <= vars(request).items()
 
 
-def _misses(misreading: Misreading, evidence: Evidence, precision: Precision) -> float:
+def _misses(kind: Misreading, wrong: list[Seen], right: list[Seen], precision: Precision) -> float:
     """How many of the answers a misreading does not give. Too many count as infinity."""
-    count = 0
-    for case, got in evidence:
-        theirs = answer_of(misreading, case.operation, case.request)
-        if got is None:
-            count += bool(case.operation.difference(case.request, case.expected, theirs, precision))
-        else:
-            count += not _explains(*map(_numbers, (theirs, got, case.expected)))
-        if count > _MISSES[precision] * len(evidence):
+    room = {False: _MISSES[precision] * len(wrong), True: _MISSES[precision] * len(right)}
+    missed, explained = Counter[bool](), 0
+    for seen in sorted(wrong + right, key=_effort) if wrong else ():
+        gives = _gives(kind, seen, precision)
+        missed[seen.got is None] += gives is False
+        explained += bool(gives and seen.got)
+        if missed[seen.got is None] > room[seen.got is None]:
             return np.inf
-    return count
+    return missed.total() if explained else np.inf
+
+
+def _gives(kind: Misreading, seen: Seen, precision: Precision) -> bool | None:
+    """Whether a misreading gives this answer, or None if it would give no number at all."""
+    case = seen.case
+    try:
+        with np.errstate(all="ignore"):
+            answer = answer_of(kind, case.operation, case.request)
+    except (ValueError, IndexError):
+        return None
+    theirs, got, expected = map(_numbers, (answer, seen.got or case.expected, case.expected))
+    if not np.isfinite(theirs).all():
+        return None
+    if len(theirs) != len(got):
+        return False
+    if seen.got is None:
+        is_near = largest(theirs - got) <= 2 * seen.digits
+        return is_near or not case.operation.difference(
+            case.request, case.expected, answer, precision
+        )
+    difference = largest(got - expected) if len(got) == len(expected) else 0.0
+    return largest(theirs - got) <= _UNEXPLAINED * difference + seen.digits
 
 
 def _numbers(answer: Message) -> Floats:
     return np.concatenate(list(fields_of(answer).values()))
-
-
-def _explains(theirs: Floats, got: Floats, expected: Floats) -> bool:
-    difference = largest(got - expected) if len(got) == len(expected) else 0.0
-    return len(theirs) == len(got) and largest(theirs - got) <= _UNEXPLAINED * difference
