@@ -9,7 +9,20 @@ from typing import Annotated
 
 import typer
 
-from selfsim.cli import conformance, demo, explain, features, ifs, lab, map, pifs, reproduce, shapes
+from selfsim.cli import (
+    benchmark,
+    compare,
+    conformance,
+    demo,
+    explain,
+    features,
+    ifs,
+    lab,
+    map,
+    pifs,
+    reproduce,
+    shapes,
+)
 from selfsim.terminal import say, show
 from selfsim.version import VERSION
 from selfsim_spec.errors import SelfsimError
@@ -22,7 +35,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _commands in demo, features, map, shapes, pifs, ifs, explain, lab, reproduce, conformance:
+for _commands in (
+    *(demo, features, map, shapes, pifs, ifs, explain, lab, reproduce),
+    *(compare, conformance, benchmark),
+):
     app.add_typer(_commands.app)
 
 
