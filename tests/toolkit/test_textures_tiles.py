@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
@@ -10,12 +11,13 @@ from PIL import Image
 
 from selfsim import (
     ImageError,
+    LimitError,
     ParameterError,
     SimilarityFeatures,
     feature_map,
     similarity_features,
 )
-from selfsim.textures import Region, label_regions, tile_corners
+from selfsim.textures import Region, label_regions, tile_corners, windows
 from tests.image_files import noise, save
 
 IMAGE = noise(20, 13)
@@ -49,6 +51,18 @@ def test_one_tile_gives_the_functions_features(backend, options):
 def test_an_image_is_the_mean_of_evenly_spaced_tiles():
     tiles = [IMAGE[r : r + 8, c : c + 8] for r in (0, 6, 12) for c in (0, 5)]
     assert_allclose(row(IMAGE), np.mean([bare(tile) for tile in tiles], axis=0))
+
+
+@pytest.mark.parametrize("invariant", [False, True])
+def test_a_row_does_not_depend_on_the_images_beside_it(invariant):
+    stack = noise(5, 20, 13, dtype="f4")
+    stack[3, 0, 0] = np.nan
+    estimator = SimilarityFeatures(8, invariant=invariant)
+    alone = [estimator.transform([image])[0] for image in stack]
+    assert_array_equal(estimator.transform(stack), alone)
+    assert_array_equal(estimator.transform(stack[:3]), alone[:3])
+    assert_array_equal(estimator.transform(list(stack[:3])), alone[:3])
+    assert_array_equal(estimator.transform([stack[0], stack[1].T, IMAGE, stack[2]])[::3], alone[:3:2])
 
 
 def test_threads_do_not_change_a_row():
@@ -145,6 +159,63 @@ def test_a_masked_map_is_nan_where_a_window_sticks_out():
         feature_map(image, 8, 16, mask=DISC)
     with pytest.raises(ParameterError, match="step"):
         feature_map(image, 8, 0)
+
+
+def test_a_region_too_small_to_map_names_a_tile_that_fits():
+    with pytest.raises(ImageError, match="tile of 8 would fit"):
+        feature_map(noise(24, 24), 16, mask=DISC)
+
+
+@pytest.mark.parametrize("mask", [None, DISC], ids=["whole", "disc"])
+def test_a_map_is_the_same_when_read_in_pieces(monkeypatch, mask):
+    def maps():
+        return list(feature_map(noise(24, 24), 4, 3, mask=mask, invariant=True).values())
+
+    whole = maps()
+    monkeypatch.setattr(windows, "CORE", 7)
+    assert_allclose(maps(), whole)
+
+
+def test_a_slides_map_spans_its_region_and_one_too_large_is_refused(monkeypatch):
+    image, mask = noise(60, 60), np.pad(DISC, ((30, 6), (6, 30)))
+    whole = feature_map(image, 8, mask=mask)
+    monkeypatch.setattr("selfsim.textures.maps.MAX_VALUES", 1000)
+    part = feature_map(image, 8, mask=mask)
+    assert (part.rows[0], part.columns[0]) == (34, 10)
+    assert_array_equal(part[2, 1], whole[2, 1][np.ix_(part.rows // 2, part.columns // 2)])
+    assert np.isfinite(part[2, 1]).sum() == np.isfinite(whole[2, 1]).sum()
+    with pytest.raises(LimitError, match="--step"):
+        feature_map(image, 8)
+
+
+def test_a_volumes_map_is_of_one_slice_of_one_label():
+    volume, labels = noise(3, 24, 24), np.stack([0 * DISC, 2 * DISC, DISC])
+    wanted = feature_map(volume[1], 8, mask=DISC)[2, 1]
+    assert_array_equal(feature_map(volume, 8, mask=labels, label=2)[2, 1], wanted)
+    assert_array_equal(feature_map(volume, 8, mask=labels, page=1)[2, 1], wanted)
+    with pytest.raises(ParameterError, match="from 1 to 2"):
+        feature_map(volume, 8, mask=labels)
+
+
+def test_an_ome_tiff_has_named_channels_that_lie_over_the_image(tmp_path):
+    maps, path = feature_map(IMAGE, 8, 4, pixel_size=(0.5, 0.25)), tmp_path / "a.ome.tif"
+    for features in None, ["C_2_1", "C_1_0"]:  # it may replace its own kind
+        maps.save(path, features)
+    with tifffile.TiffFile(path) as file:
+        assert_array_equal(file.asarray(), np.float32([maps[2, 1], maps[1, 0]]))
+        pixels = tifffile.xml2dict(file.ome_metadata)["OME"]["Image"]["Pixels"]
+    assert [channel["Name"] for channel in pixels["Channel"]] == ["C_2_1", "C_1_0"]
+    assert [pixels[f"PhysicalSize{axis}"] for axis in ("Y", "X", "XUnit")] == [2, 1, "mm"]
+    assert [pixels["Plane"][1][f"Position{axis}"] for axis in "YX"] == [1, 0.5]
+
+
+def test_the_picture_closes_in_on_the_region_and_outlines_it():
+    mask = np.zeros((100, 100), bool)
+    mask[40:56, 60:70] = True
+    for panel in feature_map(noise(100, 100), 8, mask=mask).figure(["C_2_1"]).axes:
+        assert (panel.get_ylim(), panel.get_xlim()) == ((59, 37), (57, 73))
+        outline = panel.lines[0].get_xydata()
+        assert [*np.nanmin(outline, 0), *np.nanmax(outline, 0)] == [60, 40, 70, 56]
 
 
 def test_the_picture_puts_each_value_at_its_windows_centre():

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import closing, suppress
+from functools import lru_cache
 from itertools import chain, islice
 from typing import Any, Literal, Self
 
@@ -23,7 +24,7 @@ from selfsim.textures.options import (
     TextureOptions,
     TileOption,
 )
-from selfsim.textures.packing import packed
+from selfsim.textures.packing import lone_row, packed
 from selfsim.textures.regions import Region, item_group
 from selfsim.textures.windows import Group
 from selfsim_runtime.progress import task
@@ -126,6 +127,8 @@ class SimilarityFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if options.automatic:
             check_is_fitted(self, "bounds_")
             options = options.with_bounds(self.bounds_)
+        if (row := lone_row(X, options, self.n_jobs)) is not None:
+            return row
         rows = []
         with (
             task("Images", len(X) if isinstance(X, Sized) and np.iterable(X) else None) as work,
@@ -155,7 +158,11 @@ class SimilarityFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return getattr(self, "tiles_", None) if self.tile is None else self.tile
 
     def _options(self, tile: TileOption) -> TextureOptions:
-        return TextureOptions.of(tile, **{name: getattr(self, name) for name in _OPTIONS})
+        given = {name: getattr(self, name) for name in _OPTIONS}
+        try:
+            return _checked(repr((tile, given["bounds"], given["scales"])), tile, **given)
+        except TypeError:  # a list or an array, which cannot be remembered
+            return TextureOptions.of(tile, **given)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -166,6 +173,12 @@ class SimilarityFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
 
 _OPTIONS = [name for name in vars(SimilarityFeatures()) if name not in ("tile", "n_jobs")]
+
+
+@lru_cache(32, typed=True)
+def _checked(spelling: str, tile: TileOption, **given: Any) -> TextureOptions:
+    """Checking takes as long as a small search. `spelling` tells (1,) from (True,) and (1.0,)."""
+    return TextureOptions.of(tile, **given)
 
 
 def _items(images: Any) -> Iterable[Any]:

@@ -17,8 +17,8 @@ from selfsim.similarity import feature_name
 from selfsim.textures.measuring import Survey, train_bounds
 from selfsim.textures.options import TextureOptions, several
 from selfsim.textures.regions import Region, opened_item
-from selfsim.textures.tiling import check_fit, checked_tile, corners_of, places_inside
-from selfsim.textures.windows import Part, group_of, whole_page
+from selfsim.textures.tiling import check_fit, checked_tile, corners_of, places_inside, too_small
+from selfsim.textures.windows import Part, Window, group_of, whole_page
 from selfsim_spec.arrays import Bools, Floats, Ints
 from selfsim_spec.checks import file_path, one_of, whole_number
 from selfsim_spec.errors import ImageError, LimitError, ParameterError
@@ -209,15 +209,14 @@ def _maps(
 ) -> Floats:
     (tile,) = options.tiles
     maps = np.full((len(options.columns), len(rows), len(columns)), np.nan)
-    is_held = is_measured = False
+    largest, is_measured = 0, False  # the largest square seen in the region
     for window in survey.windows():
         origin = window.box[:2]
         corners = corners_of(*_starts(window.core.moved(*origin), window.box, tile, step)) - origin
         if window.labels is not None:
-            fits = places_inside(window.labels, tile)
-            corners, is_held = corners[fits[*corners.T]], is_held or bool(fits.any())
-        else:
-            is_held |= min(window.box.shape) >= tile
+            corners = corners[places_inside(window.labels, tile)[*corners.T]]
+        if not (is_measured or len(corners)):
+            largest = max(largest, _largest_tile(window, tile))
         if len(corners):
             values = [
                 options.values(pixels, corners, tile, survey.unit(window, at), n_jobs)
@@ -225,11 +224,18 @@ def _maps(
             ]
             down, across = ((corners + origin - (rows[0], columns[0])) // step).T
             maps[:, down, across], is_measured = np.hstack(values).T, True
-    if not is_held:
-        raise ImageError(f"The region is too small for a tile of {tile} px. Lower --tile.")
-    if not is_measured:
-        raise ImageError(f"No window at a step of {step} px is inside the mask. Lower the step.")
-    return maps
+    if is_measured:
+        return maps
+    if largest < tile:
+        raise too_small("The region", tile, largest)
+    raise ImageError(f"No window at a step of {step} px is inside the mask. Lower the step.")
+
+
+def _largest_tile(window: Window, tile: int) -> int:
+    inside = np.ones(window.box.shape, bool) if window.labels is None else window.labels
+    while tile > 1 and not places_inside(inside, tile).any():
+        tile //= 2
+    return tile
 
 
 def _view(

@@ -80,6 +80,11 @@ class TextureOptions:
     def automatic(self) -> bool:
         return self.keep is not None
 
+    @cached_property
+    def as_stored(self) -> bool:
+        """Whether a grey array is measured just as it is."""
+        return self.channels == (None,) and self.reading == ReadOptions()
+
     def keywords(self) -> dict[str, Any]:
         """What `of` would make these options from."""
         own = {"tile": self.tiles, "channel": self.channels, "keep": self.keep}

@@ -1,8 +1,9 @@
 """The regions that Python programs pass: arrays, files, and either with a mask."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from selfsim.files import (
     Channel,
     ImageFile,
     ImageLike,
+    Page,
     Patches,
     ReadOptions,
     open_image,
@@ -25,6 +27,7 @@ from selfsim_spec.arrays import Bools
 from selfsim_spec.checks import whole_number
 from selfsim_spec.errors import ImageError, ParameterError
 
+_PAGE_PIXELS = 4096**2  # a larger page is not read whole for its regions' sake
 _COLOURS = 4  # an array's last axis holds colours if it is no longer than this
 
 
@@ -133,15 +136,29 @@ def planes(
             page = image.page(None, channel)
             yield page.pixels, page.valid
         else:
-            yield from (_cropped(image, patches, part, part.box, channel) for part in parts)
+            crop = _cropper(image, patches, channel)
+            yield from (crop(part, part.box) for part in parts)
 
 
-def _cropped(
-    image: ImageFile, patches: Patches, part: Part, box: Box, channel: Channel
-) -> tuple[Pixels, Bools]:
-    page = image.page(part.page, channel, box)
-    inside = patches.read(part.page, part.layer, box) == (part.label or 1)
-    return page.pixels, inside if page.valid is None else inside & page.valid
+def _cropper(
+    image: ImageFile, patches: Patches, channel: Channel
+) -> Callable[[Part, Box], tuple[Pixels, Bools]]:
+    """A function from a part and a box to the pixels there, and which of them are inside."""
+
+    @lru_cache(1)
+    def read(page: int, layer: int, box: Box) -> tuple[Page, Pixels]:
+        return image.page(page, channel, box), patches.read(page, layer, box)
+
+    wholes = {page: Box.of_shape(image.shape(page)) for page in range(len(image))}
+    by_box = image.is_slide or wholes[0].size > _PAGE_PIXELS
+
+    def crop(part: Part, box: Box) -> tuple[Pixels, Bools]:
+        held = box if by_box or part.layer else wholes[part.page]
+        (page, labels), within = read(part.page, part.layer, held), box.within(held)
+        inside = labels[within] == (part.label or 1)
+        return page.pixels[within], inside if page.valid is None else inside & page.valid[within]
+
+    return crop
 
 
 def label_regions(
@@ -151,14 +168,14 @@ def label_regions(
     regions = {}
     with opened(image, labels, True, ReadOptions(), [channel]) as (file, patches):
         assert patches is not None
-        parts = parts_of(patches)
+        parts, crop = parts_of(patches), _cropper(file, patches, channel)
         boxes: dict[Any, list[Box]] = {}
         for part in parts:
             boxes.setdefault(part.label, []).append(part.box)
         around = {label: Box.joining(some) for label, some in boxes.items()}
         slices: dict[Any, list[tuple[Pixels, Bools]]] = {label: [] for label in sorted(boxes)}
         for part in parts:
-            slices[part.label].append(_cropped(file, patches, part, around[part.label], channel))
+            slices[part.label].append(crop(part, around[part.label]))
     for label, crops in slices.items():
         pixels, inside = crops[0] if len(crops) == 1 else map(_stacked, zip(*crops, strict=True))
         if inside.any():

@@ -86,7 +86,8 @@ def label_tiles(labels: NDArray[np.int32], boxes: Ints, core: Box, tile: int) ->
     """The tiles for the pixels in `core` of the labels 1, 2, …, which have these boxes."""
     from selfsim_optimized.placing import place
 
-    fits = places_inside(labels, tile)
+    has_room = (boxes[:, 2:] - boxes[:, :2]).min(1).max() >= tile
+    fits = places_inside(labels if has_room else labels[:0], tile)
     room = np.count_nonzero(fits)
     corners, weights = np.empty((room, 2), np.int64), np.empty(room)
     covered, on_grid, count = np.zeros(len(boxes), np.int64), 0, 0
@@ -130,9 +131,9 @@ def _grid(box: Box, own: Box, tile: int) -> Ints:
 
 
 def grid_corners(shape: tuple[int, ...], tile: int) -> Ints:
-    """The corners of the fewest evenly spaced tiles that cover a rectangle."""
+    """The corners of the fewest evenly spaced tiles that cover a rectangle. Do not edit them."""
     check_fit(shape, tile)
-    return _grid(Box(0, 0, *shape), Box(0, 0, *shape), tile).copy()
+    return _grid(whole := Box.of_shape(shape), whole, tile)
 
 
 def corners_of(rows: Ints, columns: Ints) -> Ints:
@@ -179,14 +180,15 @@ def checked_tile(tile: object) -> int:
 
 def check_fit(shape: tuple[int, ...], tile: int) -> None:
     if min(shape) < tile:
-        largest = _power_of_two_within(min(shape))
-        remedy = f"A tile of {largest} would fit: pass --tile {largest} or tile={largest}."
-        if largest < MIN_SIDE:
-            remedy = f"Not even the smallest, of {MIN_SIDE}, would fit."
-        raise ImageError(
-            f"The image of {shape[0]} rows and {shape[1]} columns is too small for a tile of "
-            f"{tile} px. {remedy}"
-        )
+        what = f"The image of {shape[0]} rows and {shape[1]} columns"
+        raise too_small(what, tile, _power_of_two_within(min(shape)))
+
+
+def too_small(what: str, tile: int, largest: int) -> ImageError:
+    remedy = f"A tile of {largest} would fit: pass --tile {largest} or tile={largest}."
+    if largest < MIN_SIDE:
+        remedy = f"Not even the smallest, of {MIN_SIDE}, would fit."
+    return ImageError(f"{what} is too small for a tile of {tile} px. {remedy}")
 
 
 def _power_of_two_within(size: int) -> int:

@@ -149,16 +149,17 @@ def _read(
         if page.valid is not None and not page.valid.all():
             labels = (page.valid if labels is None else labels * page.valid).astype(np.int32, "C")
     for page in pages:
-        if page.pixels.dtype.kind == "f" or page.pixels.itemsize == 8:
-            check_values(page.pixels if labels is None else page.pixels[labels != 0])
+        check_values(page.pixels, labels)
     channels = [page.pixels for page in pages]
     return Window(channels, labels, np.array(numbers), box, core.moved(-box.top, -box.left))
 
 
-def check_values(values: Pixels) -> None:
-    """Refuse grey values that are infinite, or beyond float64 arithmetic."""
-    if values.size:
-        grey_image([[values.min(), values.max()]])
+def check_values(pixels: Pixels, labels: NDArray[np.int32] | None) -> None:
+    """Refuse grey values inside that are not finite, or are beyond float64 arithmetic."""
+    if pixels.dtype.kind == "f" or pixels.itemsize == 8:
+        values = pixels if labels is None else pixels[labels != 0]
+        if values.size:
+            grey_image([[values.min(), values.max()]])
 
 
 def _renumbered(stored: Pixels, wanted: Ints) -> NDArray[np.int32]:
