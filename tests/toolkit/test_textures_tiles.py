@@ -62,7 +62,9 @@ def test_a_row_does_not_depend_on_the_images_beside_it(invariant):
     assert_array_equal(estimator.transform(stack), alone)
     assert_array_equal(estimator.transform(stack[:3]), alone[:3])
     assert_array_equal(estimator.transform(list(stack[:3])), alone[:3])
-    assert_array_equal(estimator.transform([stack[0], stack[1].T, IMAGE, stack[2]])[::3], alone[:3:2])
+    assert_array_equal(
+        estimator.transform([stack[0], stack[1].T, IMAGE, stack[2]])[::3], alone[:3:2]
+    )
 
 
 def test_threads_do_not_change_a_row():

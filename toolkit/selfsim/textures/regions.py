@@ -149,11 +149,13 @@ def _cropper(
     def read(page: int, layer: int, box: Box) -> tuple[Page, Pixels]:
         return image.page(page, channel, box), patches.read(page, layer, box)
 
-    wholes = {page: Box.of_shape(image.shape(page)) for page in range(len(image))}
-    by_box = image.is_slide or wholes[0].size > _PAGE_PIXELS
+    @lru_cache(1)
+    def whole(page: int) -> Box | None:
+        box = Box.of_shape(image.shape(page))
+        return None if image.is_slide or box.size > _PAGE_PIXELS else box
 
     def crop(part: Part, box: Box) -> tuple[Pixels, Bools]:
-        held = box if by_box or part.layer else wholes[part.page]
+        held = box if part.layer else whole(part.page) or box
         (page, labels), within = read(part.page, part.layer, held), box.within(held)
         inside = labels[within] == (part.label or 1)
         return page.pixels[within], inside if page.valid is None else inside & page.valid[within]
