@@ -4,9 +4,9 @@ import os
 
 import imagecodecs
 import nibabel
-import nrrd
 import numpy as np
 import pytest
+import SimpleITK
 import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
@@ -133,12 +133,13 @@ def test_axes_can_be_given(tmp_path, axes, name):
     assert_array_equal(pages_of(tmp_path / name if name else source, 3, axes=axes), TZC[0, :, 3])
 
 
-def test_vectors_are_channels_and_not_colours(tmp_path):
-    header = {"kinds": ["vector", "domain", "domain"]}
-    nrrd.write(str(tmp_path / "a.nrrd"), RGB, header, index_order="C")
-    assert_array_equal(read_image(tmp_path / "a.nrrd", channel=2), RGB[..., 2])
+@pytest.mark.parametrize("name", ["a.nrrd", "a.mha", "a.nii"])
+def test_vectors_are_channels_and_not_colours(tmp_path, name):
+    vectors = SimpleITK.GetImageFromArray(RGB.astype("f4"), isVector=True)
+    SimpleITK.WriteImage(vectors, str(tmp_path / name))
+    assert_array_equal(read_image(tmp_path / name, channel=2), RGB[..., 2])
     with pytest.raises(ParameterError, match="--channel"):
-        read_image(tmp_path / "a.nrrd")
+        read_image(tmp_path / name)
 
 
 @pytest.mark.parametrize("extra", ["unspecified", "unassalpha"])

@@ -12,7 +12,8 @@ from skimage.measure import grid_points_in_poly
 
 from selfsim import ImageError, LimitError, ParameterError
 from selfsim.files import Box, ReadOptions, open_image, place_labels, place_mask, stored
-from tests.image_files import noise, save
+from selfsim.files.readers import png
+from tests.image_files import noise, save, save_png
 from tests.volume_files import inside_of, pages_of, regions_of
 
 FULL = noise(130, 203, 3)
@@ -104,6 +105,22 @@ def test_masks_of_any_level_fit_every_level(tmp_path, level, factor):
         assert_array_equal(
             regions_of(slide, mask, level=level)[2, None][0], labels[::step, ::step] == 2
         )
+
+
+@pytest.mark.parametrize(("bits", "colour"), [(1, 0), (4, 3), (8, 0)])
+def test_a_large_png_is_read_by_box(tmp_path, monkeypatch, bits, colour):
+    monkeypatch.setattr(png, "LARGE", 64 * 203 * 2)  # bands of two rows
+    labels = noise(130, 203, high=2**bits - 1).cumsum(0, "u1") % max(2, 2**bits - 1)
+    labels[:9] = labels[50:60] = 0
+    path = tmp_path / "m.png"
+    if bits == 8:
+        path.write_bytes(imagecodecs.png_encode(labels, filter=imagecodecs.PNG.FILTER.PAETH))
+    else:
+        save_png(path, labels, bits, colour, **({"PLTE": bytes(48)} if colour else {}))
+    with open_image(path) as image:
+        assert image.stored.by_box
+        assert_array_equal(image.labels(0).pixels, labels)
+    assert_array_equal(inside_of(FULL, path, threshold=0)[0], labels > 0)
 
 
 def test_a_mask_out_of_proportion_is_refused(tmp_path):

@@ -135,7 +135,10 @@ def _read(
     first, labels = parts[numbers[0]], None
     if patches is not None:
         wanted = [1 if parts[n].label is None else parts[n].label for n in numbers]
-        labels = _renumbered(patches.read(first.page, first.layer, box), np.array(wanted))
+        stored = patches.read(first.page, first.layer, box)
+        if first.anchor is not None and not stored.any():
+            return None
+        labels = _renumbered(stored, np.array(wanted))
         if len(numbers) == 1 and labels.all():
             labels = None
         elif first.anchor is not None:  # a large part may have little in this window, or nothing

@@ -164,7 +164,11 @@ def gathered(
     for block in Box.of_shape(box.shape).blocks(max(1, int(BLOCK / max(span, 1)))):
         down, across = rows[block.slices[0]], columns[block.slices[1]]
         old = Box(int(down[0]), int(across[0]), int(down[-1]) + 1, int(across[-1]) + 1)
-        values = read(old)[down - old.top].take(across - old.left, 1)
+        values = read(old)
+        if values.any():
+            values = values[down - old.top].take(across - old.left, 1)
+        else:
+            values = np.zeros(block.shape, values.dtype)
         if block.shape == box.shape:
             return values
         result = np.empty(box.shape, values.dtype) if result is None else result

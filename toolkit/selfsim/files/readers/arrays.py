@@ -1,9 +1,10 @@
 """Arrays with named axes: in memory, in a `.npy`, or behind another format's header."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -45,6 +46,16 @@ class ArrayOnDisk:
         self._file.seek(start)
         if self._file.readinto(array.reshape(-1).view(np.uint8)) < array.nbytes:  # type: ignore[attr-defined]
             raise FileError(TRUNCATED)
+
+
+class DecodedArray:
+    """An array that is decoded whole when a part of it is first wanted."""
+
+    def __init__(self, shape: Sequence[int], decode: Callable[[], Pixels]) -> None:
+        self.shape, self._decode = tuple(shape), cache(decode)
+
+    def __getitem__(self, index: tuple[int | slice, ...]) -> Pixels:
+        return self._decode()[index]
 
 
 def array_stack(array: Any, axes: str, **meaning: Any) -> Stack:

@@ -1,7 +1,7 @@
 """MetaImage (`.mha`, `.mhd`) through SimpleITK."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +13,7 @@ import SimpleITK
 from selfsim.files.failures import TRUNCATED
 from selfsim.files.geometry import Geometry
 from selfsim.files.raster import check_size, check_volume
-from selfsim.files.readers.arrays import array_stack
+from selfsim.files.readers.arrays import DecodedArray, array_stack
 from selfsim.files.stack import Stack
 from selfsim.files.units import spacing_of
 from selfsim_spec.errors import FileError
@@ -25,21 +25,25 @@ def open_metaimage(path: Path) -> Iterator[Stack]:
     reader.SetImageIO("MetaImageIO")
     reader.SetFileName(str(path))
     files = _data_files(path)
-    try:
-        reader.ReadImageInformation()
-        sizes = reader.GetSize()
-        check_size(sizes[1], sizes[0])
-        check_volume(sizes)
-        image = reader.Execute()
-    except RuntimeError as error:  # ITK's message is about its own source code
-        raise FileError("it is truncated or damaged. Copy or export it again") from error
-    directions = np.reshape(image.GetDirection(), (len(sizes), -1))
-    steps = (directions * image.GetSpacing()).T[:3, :3]
-    geometry = Geometry.regular(steps, image.GetOrigin()[:3], (*sizes, 1)[2])
-    volume = SimpleITK.GetArrayFromImage(image)
-    axes = "XYZT"[: len(sizes)][::-1] + "C" * (volume.ndim > len(sizes))
+    _by_itk(reader.ReadImageInformation)
+    sizes, channels = reader.GetSize(), reader.GetNumberOfComponents()
+    check_size(sizes[1], sizes[0])
+    check_volume(sizes)
+    directions = np.reshape(reader.GetDirection(), (len(sizes), -1))
+    steps = (directions * reader.GetSpacing()).T[:3, :3]
+    geometry = Geometry.regular(steps, reader.GetOrigin()[:3], (*sizes, 1)[2])
+    shape = sizes[::-1] + (channels,) * (channels > 1)
+    volume = DecodedArray(shape, lambda: SimpleITK.GetArrayFromImage(_by_itk(reader.Execute)))
+    axes = "XYZT"[: len(sizes)][::-1] + "C" * (channels > 1)
     spacing = spacing_of(*geometry.lengths[1::-1]) if geometry else None
     yield replace(array_stack(volume, axes, spacing=spacing), geometry=geometry, files=files)
+
+
+def _by_itk(read: Callable[[], Any]) -> Any:
+    try:
+        return read()
+    except RuntimeError as error:  # ITK's message is about its own source code
+        raise FileError("it is truncated or damaged. Copy or export it again") from error
 
 
 def _data_files(path: Path) -> list[Path]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from selfsim.files.geometry import FROM_RAS, Geometry
 from selfsim.files.raster import check_size, check_volume
-from selfsim.files.readers.arrays import array_stack
+from selfsim.files.readers.arrays import DecodedArray, array_stack
 from selfsim.files.stack import Segment, Stack
 from selfsim.files.units import millimetres, spacing_of
 from selfsim_spec.errors import FileError
@@ -34,7 +34,7 @@ def open_nrrd(path: Path) -> Iterator[Stack]:
     check_size(sizes[axes.index("Y")], sizes[axes.index("X")])
     geometry = _geometry(header, axes, sizes)
     stack = array_stack(
-        nrrd.read(str(path))[0].T,
+        DecodedArray(sizes[::-1], lambda: nrrd.read(str(path))[0].T),
         axes[::-1],
         spacing=spacing_of(*geometry.lengths[1::-1]) if geometry else None,
     )

@@ -11,6 +11,7 @@ from pathlib import Path
 import imagecodecs
 import numpy as np
 
+from selfsim.files.boxes import Box
 from selfsim.files.failures import TRUNCATED
 from selfsim.files.raster import Pixels, Raster, check_size, interleaved, opacity
 from selfsim.files.stack import Stack
@@ -18,7 +19,11 @@ from selfsim.files.units import MM_PER_INCH, spacing_from_dpi
 from selfsim_spec.errors import FileError
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_HEADER = ">IIBB2xB"
 _GREY, _PALETTE = 0, 3
+
+LARGE = 8192**2
+"""A grey or palette image of more pixels, such as a slide's mask, is never held whole."""
 
 Chunks = defaultdict[bytes, bytes]
 
@@ -34,8 +39,15 @@ def open_png(path: Path) -> Iterator[Stack]:
 
         with open_animated_png(path) as frames:
             yield frames
+        return
+    columns, rows, bits, colour, interlaced = struct.unpack(_HEADER, chunks[b"IHDR"])
+    check_size(rows, columns)
+    is_plain = bits <= 8 and colour in (_GREY, _PALETTE) and not (interlaced or chunks[b"eXIf"])
+    if is_plain and rows * columns > LARGE:
+        read = _Bands(chunks).read
+        yield Stack(lambda *at: _raster(chunks, read(at[2])), shape=(rows, columns), by_box=True)
     else:
-        yield Stack.of_pages([lambda: _raster(chunks)])
+        yield Stack(lambda *_: _raster(chunks, _samples(chunks[b"IHDR"], chunks[b"IDAT"])))
 
 
 def _chunks(data: bytes) -> Chunks:
@@ -59,8 +71,7 @@ def _chunk(kind: bytes, body: bytes) -> bytes:
 
 
 def _samples(header: bytes, compressed: bytes) -> Pixels:
-    columns, rows, bits, colour, interlaced = struct.unpack(">IIBB2xB", header)
-    check_size(rows, columns)
+    columns, rows, bits, colour, interlaced = struct.unpack(_HEADER, header)
     if colour == _PALETTE:
         if bits == 8 and not interlaced:  # such rows are seldom filtered, and libdeflate is quick
             inflated = imagecodecs.deflate_decode(compressed, out=rows * (columns + 1))
@@ -73,8 +84,43 @@ def _samples(header: bytes, compressed: bytes) -> Pixels:
     return samples >> (8 - bits) if bits < 8 else samples  # libpng stretches them to 8 bits
 
 
-def _raster(chunks: Chunks) -> Raster:
-    samples = _samples(chunks[b"IHDR"], chunks[b"IDAT"])
+class _Bands:
+    """A PNG is one stream. It is decoded once, and kept as bands that are compressed apart."""
+
+    def __init__(self, chunks: Chunks) -> None:
+        columns, rows, self._bits, *_ = struct.unpack(_HEADER, chunks[b"IHDR"])
+        self._whole, self._bands = Box(0, 0, rows, columns), dict[Box, bytes]()
+        width, stream = -(-columns * self._bits // 8), zlib.decompressobj()
+        rest, above, step = chunks[b"IDAT"], bytes(width), max(1, LARGE // 64 // columns)
+        pieces = (rest[at : at + 65536] for at in range(0, len(rest), 65536))
+        for top in range(0, rows, step):
+            band, lines = Box(top, 0, min(top + step, rows), columns), bytearray(b"\0" + above)
+            while lacking := (band.shape[0] + 1) * (width + 1) - len(lines):
+                piece = stream.unconsumed_tail or next(pieces, b"")
+                if not (inflated := stream.decompress(piece, lacking)) and not piece:
+                    raise FileError(TRUNCATED)
+                lines += inflated
+            if np.frombuffer(lines, np.uint8).reshape(-1, width + 1)[:, 1:].any():
+                header = struct.pack(_HEADER, width, band.shape[0] + 1, 8, _GREY, 0)
+                unfiltered = _samples(header, zlib.compress(lines, 0))[1:]
+                self._bands[band] = bytes(imagecodecs.zstd_encode(unfiltered, level=1))
+                above = unfiltered[-1].tobytes()
+
+    def read(self, box: Box | None) -> Pixels:
+        box, in_byte = box or self._whole, 8 // self._bits
+        samples = np.zeros(box.shape, np.uint8)
+        for band, compressed in self._bands.items():
+            if shared := band.meet(box):
+                lines = np.frombuffer(imagecodecs.zstd_decode(compressed), np.uint8)
+                rows, columns = shared.within(band)
+                byte, place = np.divmod(np.arange(columns.start, columns.stop), in_byte)
+                shifts = ((in_byte - 1 - place) * self._bits).astype(np.uint8)
+                stored = lines.reshape(band.shape[0], -1)[rows].take(byte, 1)
+                samples[shared.within(box)] = (stored >> shifts) & (2**self._bits - 1)
+        return samples
+
+
+def _raster(chunks: Chunks, samples: Pixels) -> Raster:
     (bits, colour), clear = chunks[b"IHDR"][8:10], chunks[b"tRNS"]
     palette = alpha = spacing = None
     if colour == _PALETTE:
