@@ -1,4 +1,4 @@
-"""How the extended features answer to z → αz + β, and that they are always finite."""
+"""How the extended features answer to z → αz + β, to turning and to scale."""
 
 from dataclasses import asdict
 
@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.ndimage import gaussian_filter, rotate
 
 import selfsim
 from selfsim.testing.strategies import PATTERNS, pattern, similarity_parameters, square_images
-from selfsim_spec.extended import ROOT, TOLERANCE, columns
+from selfsim.textures.extended import tile_columns
+from selfsim_spec.extended import ROOT, TOLERANCE, FeatureSet
 from selfsim_spec.similarity import SimilarityParameters
 
 GAINS = st.sampled_from([-1, 3, -257, 0.1, -1 / 255, 1e-200, 1e200])
@@ -25,7 +27,7 @@ def row(image, tile=None, **options):
 def test_invariant_features_ignore_gain_and_offset(data, image, gain, offset):
     parameters = data.draw(similarity_parameters(image).filter(lambda drawn: drawn.invariant))
     changed = gain * (image.astype(float) + offset)
-    got, expected = (row(each, **asdict(parameters)) for each in (changed, image))
+    got, expected = (row(each, scales=(1, 2), **asdict(parameters)) for each in (changed, image))
     np.testing.assert_allclose(got, expected, rtol=0, atol=TOLERANCE)
 
 
@@ -38,8 +40,8 @@ def test_an_image_of_several_tiles_is_invariant_too(name):
 
 @given(square_images(scales=["uint8"]), GAINS, OFFSETS)
 def test_each_feature_responds_as_its_column_says(image, gain, offset):
-    before, after = row(image), row(gain * (image.astype(float) + offset))
-    described = columns(SimilarityParameters(), len(image))
+    before, after = (row(each, scales=(1, 2)) for each in (image, gain * (image + float(offset))))
+    described = tile_columns(SimilarityParameters(), len(image), FeatureSet(True, scales=(1, 2)))
     for column, was, now in zip(described, before, after, strict=True):
         undone = {
             "none": now,
@@ -50,9 +52,46 @@ def test_each_feature_responds_as_its_column_says(image, gain, offset):
         assert undone[column.response] == pytest.approx(was, abs=TOLERANCE), column.name
 
 
+@given(square_images(), st.integers(0, 3), st.booleans())
+def test_quarter_turns_and_mirrors_change_no_rotation_invariant_feature(image, turns, mirror):
+    moved = np.rot90(image.T if mirror else image, turns)
+    options = {"rotation_invariant": True, "scales": (1, 2), "invariant": True}
+    np.testing.assert_allclose(row(moved, **options), row(image, **options), rtol=0, atol=TOLERANCE)
+
+
+def test_any_turn_changes_them_far_less_than_another_texture_does():
+    noise = np.random.default_rng(0).normal(size=(192, 192))
+
+    def turned(blur, degrees, **options):
+        image = rotate(gaussian_filter(noise, blur), degrees, reshape=False)[32:-32, 32:-32]
+        return row(image, 32, invariant=True, **options)
+
+    def share(**options):
+        upright, other = turned((1, 3), 5, **options), turned(1, 5, **options)
+        moved = [turned((1, 3), degrees, **options) - upright for degrees in (30, 45, 110)]
+        return np.linalg.norm(moved, axis=1).max() / np.linalg.norm(other - upright)
+
+    assert share(rotation_invariant=True) < 0.5
+    assert share() > 0.8
+
+
+@pytest.mark.parametrize("options", [{}, {"extended": True, "rotation_invariant": True}])
+@pytest.mark.parametrize("scale", [2, 4])
+def test_a_scale_is_the_image_shrunk_by_box_means(scale, options, backend):
+    image = pattern("noise", (16, 32))
+    means = image.reshape(16 // scale, scale, -1, scale).mean(axis=(1, 3))
+    scaled = selfsim.SimilarityFeatures(16, scales=(scale,), backend=backend, **options)
+    small = selfsim.SimilarityFeatures(16 // scale, **options)
+    names = [name.partition("_tile")[0] for name in small.get_feature_names_out()]
+    assert [*scaled.get_feature_names_out()] == [f"{name}_s{scale}_tile16" for name in names]
+    np.testing.assert_allclose(scaled.transform([image]), small.transform([means]), atol=TOLERANCE)
+
+
 @given(st.data(), square_images())
 def test_values_are_finite_under_any_options(data, image):
-    assert np.isfinite(row(image, **asdict(data.draw(similarity_parameters(image))))).all()
+    assert np.isfinite(
+        row(image, scales=(1, 2), **asdict(data.draw(similarity_parameters(image))))
+    ).all()
 
 
 @pytest.mark.parametrize("invariant", [False, True])

@@ -6,14 +6,15 @@ import pytest
 import selfsim
 from selfsim.similarity import similarity_test
 from selfsim.testing.strategies import pattern
-from selfsim_reference.extensions.extended import flat_fit, near_pool
+from selfsim_reference.extensions.extended import arc_features, flat_fit, near_pool
 
 NOISE = pattern("noise", (16, 16)).astype(float)
 
 
 def named(image, **options):
     features = selfsim.SimilarityFeatures(len(image), extended=True, **options)
-    return dict(zip(features.get_feature_names_out(), features.transform([image])[0], strict=True))
+    names = [name.partition("_tile")[0] for name in features.get_feature_names_out()]
+    return dict(zip(names, features.transform([image])[0], strict=True))
 
 
 def test_rho_restates_the_similarity_test():
@@ -64,3 +65,32 @@ def test_rough_bright_ranges_tie_contrast_to_brightness(backend):
     values = named(image, backend=backend)
     assert values["brightness_contrast_2"] > 0.95
     assert values["contrast_spread_2"] > 2 * named(NOISE)["contrast_spread_2"]
+
+
+def test_a_ring_takes_the_mean_the_best_and_the_worst_fit_around_a_range(backend):
+    # Columns alternate, so a domain fits with ρ = 1 at even shifts across, and −1 at odd ones.
+    values = named(np.tile([0, 9], (16, 8)), rotation_invariant=True, backend=backend)
+    assert values["ring_mean_1_d1"] == pytest.approx((2 - 6) / 8, abs=1e-3)
+    assert values["ring_mean_2_d2"] == pytest.approx((8 - 4) / 12, abs=1e-3)
+    assert values["ring_variation_1_d1"] == pytest.approx((0.75**0.5 + 0.01) ** 0.5, abs=1e-3)
+    assert values["ring_best_1_d1"] == pytest.approx(0.01**0.5, abs=1e-3)
+    assert values["ring_worst_1_d1"] == pytest.approx(-1, abs=1e-3)
+
+
+def test_arcs_of_one_bright_pixel_and_of_a_ramp_by_hand():
+    spot = np.zeros((5, 5))
+    spot[2, 2] = 1  # of the nine inner pixels, it has 8 darker ones, and the others 1 brighter
+    found = {name: 9 * value for name, value in arc_features(spot, 1).items() if value}
+    assert found == pytest.approx({"1": 4, "balance_1": 8, "8": 0.5, "balance_8": -1})
+    ramp = np.add.outer(np.arange(5.0), 3 * np.arange(5))
+    assert (arc_features(ramp, 2)["4"], arc_features(ramp, 2)["broken"]) == (1, 0)
+    assert arc_features(np.indices((5, 5)).sum(axis=0) % 2, 1)["broken"] == 0.5
+
+
+@pytest.mark.parametrize("scales", [(1,), (2,)])
+def test_rounding_noise_is_flat_and_whole_numbers_never_are(scales, backend):
+    bumps = (NOISE > 128).astype(np.float32)
+    options = {"scales": scales, "backend": backend}
+    rounded = named(np.float32(0.1) + np.spacing(np.float32(0.1)) * bumps, **options)
+    assert rounded == pytest.approx(named(np.full((16, 16), 0.1), **options), abs=1e-6)
+    assert named(2**23 + bumps, backend=backend)["contrast_1"] > 0.8

@@ -27,6 +27,37 @@ def test_names_are_unique_and_cover_the_three_deepest_levels():
     assert names(invariant=True) == [name for name in names() if name != "brightness"]
 
 
+def test_a_name_has_one_value_whatever_the_other_options():
+    image = pattern("smooth", (64, 64))
+
+    def named(**options):
+        features = selfsim.SimilarityFeatures(extended=True, **options)
+        return dict(zip(names(**options), features.transform([image])[0], strict=True))
+
+    everything = named(scales=(4, 1, 2))
+    assert len(names(rotation_invariant=True)) == 98
+    for options in {}, {"rotation_invariant": True}, {"rotation_invariant": True, "scales": [2]}:
+        assert named(**options).items() < everything.items()
+
+
+def test_a_scale_keeps_the_levels_that_are_left_to_it():
+    features = selfsim.SimilarityFeatures(16, min_level=2, scales=(1, 2, 4))
+    assert " ".join(features.get_feature_names_out()).replace("_tile16", "") == (
+        "C_2_2 C_2_1 C_3_3 C_3_2 C_3_1 C_2_2_s2 C_2_1_s2"
+    )
+
+
+@pytest.mark.parametrize("scales", [(), (1, 3), (2, 2), (0,), 2, "12", (1.0,), None])
+def test_bad_scales_are_refused(scales):
+    with pytest.raises(ParameterError, match="scale"):
+        names(scales=scales)
+
+
+def test_rotation_invariance_is_an_option_of_the_extended_features():
+    with pytest.raises(ParameterError, match="extended=True"):
+        selfsim.SimilarityFeatures(rotation_invariant=True).fit([IMAGE])
+
+
 def test_bad_options_are_refused():
     with pytest.raises(ParameterError, match="extended"):
         selfsim.SimilarityFeatures(extended="yes").fit([IMAGE])

@@ -33,6 +33,7 @@ from selfsim_optimized.simd import (
 )
 from selfsim_spec.arrays import Floats, Ints
 from selfsim_spec.extended import DIFFERENT, SOFT
+from selfsim_spec.images import ROUNDINGS, TINY
 
 GRIDS = 5
 MEAN, VARIANCE, FLAT, LOG_FLAT, SCRATCH = range(GRIDS)
@@ -75,8 +76,24 @@ def copy_to_lanes(pixels: NDArray[Any], corners: Ints, side: int, z: Floats) -> 
                 z[group, np.uint64(row * side + column), lane] = value
 
 
+@inlined
+def _noise(tile: Floats, epsilon: float) -> Vec:
+    """A tile with no more contrast than this is flat (readings 2 and 22). Integers have ε = 0."""
+    noise = every(TINY)
+    for k in range(len(tile) if epsilon else 0):
+        size = absolute(get(tile, k))
+        own = size * every(epsilon)
+        size = minimum(size, every(2**52))  # every larger number is whole
+        fraction = absolute(size + every(2**52) - every(2**52) - size)  # the sum rounds it
+        inexact = where_greater(
+            own, every(2), own, where_greater(fraction, every(0), own, every(0))
+        )
+        noise = maximum(noise, inexact * every(ROUNDINGS))
+    return noise
+
+
 @bare_kernel
-def standardise(z: Floats, rounding: float, deviations: Floats, out: Floats) -> None:
+def standardise(z: Floats, epsilon: float, deviations: Floats, out: Floats) -> None:
     """To mean 0 and deviation 1, or to zeros if a tile is flat. Reports the brightness."""
     share = every(1 / z.shape[1])
     for group in range(len(z)):
@@ -84,8 +101,7 @@ def standardise(z: Floats, rounding: float, deviations: Floats, out: Floats) -> 
         low = high = get(tile, 0)
         for k in range(len(tile)):
             low, high = minimum(low, get(tile, k)), maximum(high, get(tile, k))
-        span, noise = high - low, maximum(high, absolute(low)) * every(rounding)
-        span = where_greater(span, noise, span, every(np.inf))
+        span = where_greater(high - low, _noise(tile, epsilon), high - low, every(np.inf))
         mean = variance = every(0)
         for k in range(len(tile)):  # shares of the span, whose squares cannot overflow
             put(tile, k, (get(tile, k) - low) / span)

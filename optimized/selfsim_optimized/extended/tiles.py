@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from selfsim_optimized.extended import kernels
 from selfsim_optimized.extended.lanes import LANES
 from selfsim_optimized.similarity import search
+from selfsim_runtime.progress import task
 from selfsim_runtime.threads import checkpoint, map_threads
 from selfsim_spec.arrays import Floats, Ints
 from selfsim_spec.extended import CIRCLES, DIRECTIONS, columns, distances, radii
-from selfsim_spec.images import ROUNDINGS, grey_image
+from selfsim_spec.images import epsilon, grey_image
 from selfsim_spec.similarity import SimilarityParameters
 
 _JOB_PIXELS = 1 << 16
@@ -92,9 +93,8 @@ def _describe(
     place, groups = _places(first, last, side, circular), -(-count // LANES)
     out = np.empty((len(place), groups * LANES))
     z, deviations = _vectors(groups, side**2), _vectors(groups)
-    rounding = ROUNDINGS * float(np.finfo(pixels.dtype).eps) if pixels.dtype.kind == "f" else 0.0
     kernels.copy_to_lanes(*_readable(pixels, corners, side), side, z)
-    kernels.standardise(z, rounding, deviations, out)
+    kernels.standardise(z, epsilon(pixels.dtype) * (pixels.dtype.kind == "f"), deviations, out)
 
     grids = {i: _vectors(groups, kernels.GRIDS, 4**i) for i in range(first - 1, last + 1)}
     for i in grids:
@@ -134,6 +134,8 @@ def describe_tiles(
     def job(start: int) -> None:
         some = slice(start, start + size)
         values[:, some] = _describe(pixels, corners[some], side, parameters, circular, n_jobs)
+        work.advance(len(corners[some]))
 
-    map_threads(job, range(0, len(corners), size), n_jobs)
+    with task("Describing", len(corners)) as work:
+        map_threads(job, range(0, len(corners), size), n_jobs)
     return values.T

@@ -18,6 +18,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from selfsim_reference.rounding import BLOCK, centred, contrast, resolution, root_mean_square
 from selfsim_reference.similarity import search
 from selfsim_spec.arrays import Floats, Ints
 from selfsim_spec.extended import (
@@ -30,18 +31,16 @@ from selfsim_spec.extended import (
     distances,
     radii,
 )
-from selfsim_spec.images import GreyImage, grey_image
+from selfsim_spec.images import grey_image
 from selfsim_spec.similarity import Level, Matches, SimilarityParameters
 
-BLOCK = (-2, -1)
-"""The axes of a block's rows and columns."""
 
-
-def standardised(tile: Floats) -> tuple[Floats, float, float]:
-    """z, and the mean and the deviation that were taken out of a tile that is not flat."""
-    low, span = tile.min(), np.ptp(tile)
-    shares = (tile - low) / span  # their squares cannot overflow
-    return (shares - shares.mean()) / shares.std(), low + shares.mean() * span, shares.std() * span
+def standardised(tile: Floats) -> tuple[Floats, float]:
+    """z, and the deviation that it was divided by. A flat tile gives zeros (reading 2)."""
+    if contrast(tile) <= resolution(tile):
+        return np.zeros(tile.shape), 0.0
+    deviation = float(root_mean_square(centred(tile)))
+    return centred(tile) / deviation, deviation
 
 
 def ranges(z: Floats, i: int) -> Floats:
@@ -193,11 +192,9 @@ def arc_features(z: Floats, radius: int) -> dict[str, float]:
     return values
 
 
-def describe(image: GreyImage, matches: Mapping[Level, Matches]) -> dict[str, float]:
+def describe(tile: Floats, matches: Mapping[Level, Matches]) -> dict[str, float]:
     """Every feature of a tile by name, from what the search found in it."""
-    z, brightness, deviation = np.zeros_like(image.pixels), float(image.pixels.mean()), 0.0
-    if image.span > image.noise:
-        z, brightness, deviation = standardised(image.pixels)
+    (z, deviation), brightness = standardised(tile), float(tile.mean(dtype=float))
     values = {"brightness": brightness, "brightness_skew": skew(flat_fit(z, max(matches)[0])[0])}
 
     def keep(pattern: str, features: dict[str, float]) -> None:
@@ -235,7 +232,7 @@ def describe_tiles(
     names = [column.name for column in columns(parameters, side, circular)]
     rows = np.empty((len(corners), len(names)))
     for row, (top, left) in zip(rows, corners, strict=True):
-        tile = grey_image(pixels[top : top + side, left : left + side])
-        values = describe(tile, search(tile, parameters))
+        tile = pixels[top : top + side, left : left + side]
+        values = describe(tile, search(grey_image(tile), parameters))
         row[:] = [values[name] for name in names]
     return rows

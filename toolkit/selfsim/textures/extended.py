@@ -94,7 +94,9 @@ def tile_values(
         for some in np.array_split(
             corners, 1 + (len(corners) - 1) // max(1, _SHRUNK_PIXELS // small**2)
         ):
-            strip = extended_twin(backend).shrink_tiles(pixels, some, side, at.scale)
+            strip: Pixels = extended_twin(backend).shrink_tiles(pixels, some, side, at.scale)
+            if pixels.dtype.char in "ef":  # their rounding must not pass for detail (reading 22)
+                strip = strip.astype(np.float32)
             tops = np.outer(np.arange(len(some)), (small, 0))
             parts.append(measure(strip.reshape(-1, small), tops, at, search))
         return np.concatenate(parts)
