@@ -13,7 +13,7 @@ from PIL import Image
 from skimage.color import rgb2hed
 
 from selfsim import FileError, ParameterError, read_image
-from selfsim.files import Box, ImageFile, files_of, open_image, read_labels, read_pages
+from selfsim.files import Box, ImageFile, files_of, find_images, open_image, read_labels, read_pages
 from tests.image_files import noise, save
 from tests.volume_files import inside_of, pages_of, regions_of
 
@@ -84,6 +84,7 @@ def test_an_ome_image_in_several_files(tmp_path):
     first, second = sorted(tmp_path.iterdir())
     assert_array_equal(read_image(first, channel=1), TZC[0, 0, 1])
     assert files_of(first) == (first, second)
+    assert list(find_images(tmp_path)) == [first]
     second.unlink()
     with pytest.raises(FileError, match="missing"):
         read_image(first, channel=1)

@@ -12,6 +12,7 @@ from scipy.ndimage import gaussian_filter
 
 from selfsim import FileError, ImageError, ParameterError
 from selfsim.files import read_labels
+from selfsim.textures import region_features
 from tests.image_files import noise, save
 from tests.volume_files import Volume, inside_of, regions_of
 
@@ -115,6 +116,21 @@ def test_a_gif_stack_keeps_its_indices(tmp_path):
         frame.putpalette(np.ravel(palette).tolist())
     frames[0].save(tmp_path / "a.gif", save_all=True, append_images=frames[1:], optimize=False)
     assert_array_equal([read_labels(tmp_path / "a.gif", page=n) for n in range(3)], stack)
+
+
+def test_white_is_one_label_on_every_page(tmp_path):
+    colours = np.array([[[(255, 255, 255), (0, 0, 0)]], [[(255, 255, 255), (0, 0, 255)]]], "u1")
+    tifffile.imwrite(tmp_path / "m.tif", colours, photometric="rgb")
+    regions = regions_of(noise(2, 1, 2, 1), tmp_path / "m.tif")
+    assert {label: inside.sum() for (label, _), inside in regions.items()} == {255: 1, 0xFFFFFF: 2}
+
+
+def test_a_label_that_resampling_loses_keeps_its_row():
+    labels = DISC.astype("u1")
+    labels[63, 95] = 2
+    table = region_features(GREY, labels=labels, tile=4, pixel_size=1, spacing=4)
+    pixels = [row[table.columns.index("pixels")] for row in table.rows]
+    assert pixels == [DISC[2::4, 2::4].sum(), 0]
 
 
 def test_a_stack_of_labels_that_is_called_channels(tmp_path):

@@ -1,4 +1,4 @@
-"""Finding image files and reading them as grey pages."""
+"""Finding and reading images, placing masks on them, and writing results."""
 
 import lazy_loader
 

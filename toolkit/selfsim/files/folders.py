@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from selfsim.files.formats import FOREIGN_SUFFIXES, OUTLINE_SUFFIXES, SUFFIXES, format_of
+from selfsim.files.opening import files_of
 from selfsim.files.writing import StrPath
 from selfsim_spec.errors import FileError
 
@@ -76,7 +77,11 @@ def _listed(folder: Path, masks: bool) -> list[Path]:
             dicom = dicom_folder(folder)
             left_out = dicom.slices | dicom.records | (set() if masks else dicom.masks)
             found = [*dicom.series, *(path for path in found if path not in left_out)]
-    return found
+    further: set[Path] = set()  # the first file of an OME set reads the rest
+    for path in found:
+        if ".ome." in path.name.lower() and path not in further:
+            further.update(folder / other.name for other in files_of(path)[1:])
+    return [path for path in found if path not in further]
 
 
 def _kind(path: Path) -> str | None:

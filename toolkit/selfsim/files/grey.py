@@ -51,8 +51,8 @@ def pixel_type(raster: Raster) -> str:
     return name if raster.rescale == (1, 0) else f"{name} rescaled"
 
 
-def stored_labels(raster: Raster, is_whole: bool = True) -> Pixels:
-    """Palette indices or stored values. Colours become 0xRRGGBB, unless a whole page is grey."""
+def stored_labels(raster: Raster, is_grey: bool) -> Pixels:
+    """Palette indices or stored values. Colours become 0xRRGGBB, unless the file `is_grey`."""
     if raster.lossy:
         raise FileError(
             "its lossy compression blurs the values of a mask or label image. "
@@ -60,7 +60,7 @@ def stored_labels(raster: Raster, is_whole: bool = True) -> Pixels:
         )
     samples = raster.samples
     is_indexed = raster.palette is not None
-    if samples.shape[2] == 1 or (is_whole and not is_indexed and _is_grey(samples[..., :3])):
+    if samples.shape[2] == 1 or (is_grey and not is_indexed):
         labels = _rescaled(_native(samples[..., 0]), 8 * samples.itemsize, *raster.rescale)
     elif raster.colour == "rgb" and samples.dtype.kind == "u" and samples.itemsize <= 2:
         labels = _packed(samples[..., :3])
@@ -76,10 +76,6 @@ def stored_labels(raster: Raster, is_whole: bool = True) -> Pixels:
         return labels
     drawn = raster.alpha > 0
     return labels * drawn if labels.any() or drawn.all() else drawn.astype(np.uint8)
-
-
-def _is_grey(samples: Pixels) -> bool:
-    return bool((samples == samples[..., :1]).all())
 
 
 def _packed(rgb: Pixels) -> Pixels:

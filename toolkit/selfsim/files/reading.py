@@ -171,13 +171,6 @@ class ImageFile:
         grid = self.grid(page)
         return grid.shape if grid else self.own_shape(page)
 
-    def channel_name(self, channel: Channel) -> str:
-        """What the file calls a channel."""
-        with naming(self.name):
-            names, is_colour = self.stored.channels(self.stored.sample)
-            found = find_channel(checked_channel(channel), names, is_colour)
-        return names[min(found, len(names) - 1)] if isinstance(found, int) else found or "grey"
-
     def page(self, index: int | None, channel: Channel = None, box: Box | None = None) -> Page:
         """A page, or a box of it, as grey values. `index` may be None if there is only one."""
         channel, index = checked_channel(channel), self._index(index)
@@ -215,9 +208,8 @@ class ImageFile:
         with naming(self.name):
             if self.slicing == AS_STORED:
                 return self.stored.shape(page)
-            return self._stored_sizes[self.slicing.axes[1]], self._stored_sizes[
-                self.slicing.axes[0]
-            ]
+            columns, rows, _ = (self._stored_sizes[axis] for axis in self.slicing.axes)
+            return rows, columns
 
     def in_space(self, page: int) -> Floats:
         """The step between a page's own columns, the step between its rows, and its first pixel."""

@@ -81,10 +81,10 @@ class Grid(NamedTuple):
     def nearest(self, box: Box) -> tuple[Ints, Ints]:
         return self.rows.nearest(box.top, box.bottom), self.columns.nearest(box.left, box.right)
 
-    def covering(self, old: Box) -> Box | None:
+    def covering(self, old: Box) -> Box:
         top, bottom = self.rows.covering(old.top, old.bottom)
         left, right = self.columns.covering(old.left, old.right)
-        return Box(top, left, bottom, right) if top < bottom and left < right else None
+        return Box(top, left, bottom, right)
 
     def blocks(self, box: Box) -> list[Box]:
         """The box in parts that each need a bounded number of old pixels."""

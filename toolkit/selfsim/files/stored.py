@@ -81,14 +81,24 @@ class StoredPages:
         return self._page(page, raster, pixels, valid_pixels(raster, pixels))
 
     def labels(self, page: int, plane: int, box: Box | None) -> Page:
-        if self.by_box:
-            raster = self.raster(page, plane, box)
-            return self._page(page, raster, stored_labels(raster, box is None), None)
-        raster = self.raster(page, plane, None)
-        if box is None or raster.samples.shape[2] == 1:
-            raster = raster.cropped(box) if box else raster
-            return self._page(page, raster, stored_labels(raster), None)
-        return self._page(page, raster.cropped(box), stored_labels(raster)[box.slices], None)
+        is_part = box and (self.by_box or self.sample.samples.shape[2] == 1)
+        raster = self.raster(page, plane, box if is_part else None)
+        labels = stored_labels(raster, raster.samples.shape[2] > 1 and self._is_grey)
+        if box and not is_part:  # what transparency means depends on the whole page
+            raster, labels = raster.cropped(box), labels[box.slices]
+        return self._page(page, raster, labels, None)
+
+    @cached_property
+    def _is_grey(self) -> bool:
+        """Whether all pages' colours are greys. White must be the same label on every page."""
+        for page in range(self.stack.count):
+            whole = Box.of_shape(self.shape(page))
+            for box in whole.blocks(2048) if self.by_box else [whole]:
+                raster = self.raster(page, 0, box)
+                colours = raster.samples[..., :3] if raster.colour == "rgb" else raster.samples
+                if (colours != colours[..., :1]).any():
+                    return False
+        return True
 
     def raster(self, page: int, plane: int, box: Box | None) -> Raster:
         with self._lock:

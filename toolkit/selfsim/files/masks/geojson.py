@@ -15,7 +15,7 @@ import numpy as np
 from selfsim.files.boxes import Box
 from selfsim.files.failures import naming
 from selfsim.files.geometry import AS_STORED
-from selfsim.files.masks.patches import Drawing, Patch, check_one_kind, chosen_names, tightened
+from selfsim.files.masks.patches import Drawing, Patch, check_one_kind, chosen_names, fitted
 from selfsim.files.masks.polygons import bounds, filled
 from selfsim.files.pyramids import reduction
 from selfsim.files.reading import ImageFile
@@ -58,8 +58,8 @@ def geojson_drawing(path: Path, image: ImageFile, as_one: bool) -> Drawing:
             if outline.position == image.position(page):
                 rings = [ring / factors - 0.5 for ring in outline.rings]
                 name, draw = outline.name or outline.kind or None, partial(filled, rings)
-                box = bounds(rings).meet(Box.of_shape(shape))
-                if box and (patch := tightened(Patch(page, outline.label, name, box, draw))):
+                if (box := bounds(rings, margin=1)).meet(Box.of_shape(shape)):
+                    patch = fitted(Patch(page, outline.label, name, box, draw), bounds(rings), shape)
                     yield patch if as_one else replace(patch, layer=_free_layer(patch.box, taken))
 
     return Drawing(on_page, lambda: False)

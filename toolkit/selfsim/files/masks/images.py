@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 
 import numpy as np
@@ -20,7 +21,7 @@ from selfsim.files.masks.patches import (
     layer_patches,
     read_labels_of,
     resized,
-    tightened,
+    fitted,
 )
 from selfsim.files.masks.rules import check_labels, inside_rule
 from selfsim.files.masks.slabs import Slab, check_space
@@ -256,8 +257,6 @@ class _Placed:
         for patch in patches:
             top, bottom = np.searchsorted(rows, [patch.box.top, patch.box.bottom]).tolist()
             left, right = np.searchsorted(columns, [patch.box.left, patch.box.right]).tolist()
-            if top < bottom and left < right:
-                box = Box(top, left, bottom, right)
-                new = resized(patch, box, partial(self._nearest, page))
-                if scaled := new if max(scale) <= 1 else tightened(new):
-                    yield scaled
+            new, box = resized(patch, partial(self._nearest, page)), Box(top, left, bottom, right)
+            is_tight = max(scale) <= 1 and box.size
+            yield replace(new, box=box) if is_tight else fitted(new, box, (len(rows), len(columns)))

@@ -100,9 +100,10 @@ class Patches:
     def _layers_of(self, page: int) -> dict[int, "_Layer"]:
         patches = list(self._drawing.on_page(page))
         if grid := self._image.grid(page):
-            patches = [new for patch in patches if (new := _on_grid(patch, grid))]
-        if self._as_one and patches:
-            patches = [_joined(patches)]
+            patches = [_on_grid(patch, grid) for patch in patches]
+        if self._as_one:
+            held = [patch for patch in patches if patch.box.size > 1 or patch.inside().any()]
+            patches = [_joined(held)] if held else []
         layers = defaultdict(list)
         for patch in patches:
             layers[patch.layer].append(patch)
@@ -140,18 +141,23 @@ def whole_labels(labels: Pixels) -> Pixels:
     return labels.astype(np.int64) if labels.dtype.kind == "f" else labels
 
 
-def tightened(patch: Patch) -> Patch | None:
-    """The patch in its least box, or None if it has no pixel."""
-    if patch.box.size > BLOCK**2:
-        return patch
-    box = Box.around(patch.inside())
-    return box and replace(patch, box=box.moved(patch.box.top, patch.box.left))
+def fitted(patch: Patch, box: Box, page: tuple[int, int]) -> Patch:
+    """The patch in its least box within `box`, which may be empty or overhang the page.
+
+    A region that is too small to hold any pixel's centre keeps a box of one pixel, and so its row.
+    """
+    top, left = (min(max(at, 0), size - 1) for at, size in zip(box[:2], page, strict=True))
+    shared = box.meet(Box.of_shape(page))
+    if shared and shared.size > BLOCK**2:
+        return replace(patch, box=shared)
+    held = shared and Box.around(patch.draw(shared))
+    return replace(patch, box=(held or Box(0, 0, 1, 1)).moved(top, left))
 
 
-def resized(patch: Patch, box: Box, nearest: Callable[[Box], tuple[Ints, Ints]]) -> Patch:
-    """A patch on other pixels. `nearest` gives the old rows and columns of a box of those."""
+def resized(patch: Patch, nearest: Callable[[Box], tuple[Ints, Ints]]) -> Patch:
+    """A patch drawn on other pixels. `nearest` gives the old rows and columns of a new box."""
     labels = patch.labels and partial(gathered, patch.labels, nearest)
-    return replace(patch, box=box, draw=partial(gathered, patch.inside, nearest), labels=labels)
+    return replace(patch, draw=partial(gathered, patch.inside, nearest), labels=labels)
 
 
 def gathered(
@@ -258,9 +264,8 @@ def _loosely(name: str) -> str:
     return name.strip().casefold()
 
 
-def _on_grid(patch: Patch, grid: Grid) -> Patch | None:
-    box = grid.covering(patch.box)
-    return box and tightened(resized(patch, box, grid.nearest))
+def _on_grid(patch: Patch, grid: Grid) -> Patch:
+    return fitted(resized(patch, grid.nearest), grid.covering(patch.box), grid.shape)
 
 
 def _joined(patches: Sequence[Patch]) -> Patch:

@@ -103,7 +103,7 @@ class _Bands:
             if np.frombuffer(lines, np.uint8).reshape(-1, width + 1)[:, 1:].any():
                 header = struct.pack(_HEADER, width, band.shape[0] + 1, 8, _GREY, 0)
                 unfiltered = _samples(header, zlib.compress(lines, 0))[1:]
-                self._bands[band] = bytes(imagecodecs.zstd_encode(unfiltered, level=1))
+                self._bands[band] = bytes(imagecodecs.zstd_encode(unfiltered.tobytes(), level=1))
                 above = unfiltered[-1].tobytes()
 
     def read(self, box: Box | None) -> Pixels:

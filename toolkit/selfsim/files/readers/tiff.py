@@ -49,13 +49,9 @@ class Block(NamedTuple):
     def raster(self, time: int, z: int, channel: int, box: Box | None) -> Raster:
         box = box or Box(0, 0, self.key.imagelength, self.key.imagewidth)
         check_size(*box.shape)
-        planes = []
+        planes, per_page = [], math.prod(self.key.shaped[:2])
         for number in self.numbers[time, z, channel].tolist():
-            at, number = (
-                divmod(number, math.prod(self.key.shaped[:2]))
-                if len(self.pages) > 1
-                else (0, number)
-            )
+            at, number = divmod(number, per_page) if len(self.pages) > 1 else (0, number)
             if self.pages[at] is None:
                 raise FileError("a plane is missing. Put all the files of the series in one folder")
             planes.append(read_plane(self.pages[at], number, box))
