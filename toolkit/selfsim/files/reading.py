@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from selfsim.files.boxes import Box
-from selfsim.files.channels import Channel, checked_channel, find_channel
+from selfsim.files.channels import Channel, checked_channel
 from selfsim.files.failures import Watch, naming
 from selfsim.files.geometry import AS_STORED, canonical_slicing
 from selfsim.files.grey import pixel_type

@@ -59,7 +59,9 @@ def geojson_drawing(path: Path, image: ImageFile, as_one: bool) -> Drawing:
                 rings = [ring / factors - 0.5 for ring in outline.rings]
                 name, draw = outline.name or outline.kind or None, partial(filled, rings)
                 if (box := bounds(rings, margin=1)).meet(Box.of_shape(shape)):
-                    patch = fitted(Patch(page, outline.label, name, box, draw), bounds(rings), shape)
+                    patch = fitted(
+                        Patch(page, outline.label, name, box, draw), bounds(rings), shape
+                    )
                     yield patch if as_one else replace(patch, layer=_free_layer(patch.box, taken))
 
     return Drawing(on_page, lambda: False)

@@ -16,12 +16,12 @@ from selfsim.files.masks.patches import (
     Names,
     Patch,
     chosen_names,
+    fitted,
     gathered,
     label_boxes,
     layer_patches,
     read_labels_of,
     resized,
-    fitted,
 )
 from selfsim.files.masks.rules import check_labels, inside_rule
 from selfsim.files.masks.slabs import Slab, check_space
