@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 
 from selfsim.backends import Backend
 from selfsim.experiments.standins import standin_shapes
+from selfsim.files.outputs import PICTURE
 from selfsim.files.tables import Table
-from selfsim.files.writing import StrPath
+from selfsim.files.writing import StrPath, check_output
 from selfsim.pictures import canvas, sample_image, shape_matches
 from selfsim.pictures.canvas import AMBER, DOMAIN, GREEN, INK, MUTED, Picture, Slide
-from selfsim.pictures.parts import STILL, file_format
 from selfsim.pictures.shape import mapping_arrows
 from selfsim.pictures.texture import mark_match
 from selfsim.pictures.texture_search import TextureSearch
@@ -101,7 +101,7 @@ class Shapes:
 
 def run_demo(output: StrPath, backend: Backend = "reference") -> None:
     """Say what each job does, print its table, and save the picture."""
-    file_format(output, STILL)
+    check_output(output, PICTURE)
     say(_FIRST)
     textures = Textures.measure(backend)
     show(textures.table())

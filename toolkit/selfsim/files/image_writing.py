@@ -1,7 +1,8 @@
-"""Writing a grey image without changing a pixel."""
+"""Writing grey images, without changing a pixel, and figures. Each carries our mark."""
 
 import io
-from typing import Any
+import warnings
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,9 @@ from selfsim.files.outputs import IMAGE, MARK
 from selfsim.files.writing import StrPath, replacing
 from selfsim_spec.checks import file_path
 from selfsim_spec.errors import FileError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _PILLOW_FORMATS = {
     ".png": ("PNG", ("bool", "uint8", "uint16")),
@@ -38,6 +42,14 @@ def write_image(path: StrPath, pixels: NDArray[Any]) -> None:
             tifffile.imwrite(file, pixels, photometric="minisblack", software=MARK)
         if suffix in (".npy", ".bmp"):  # they have no comments, and readers stop at the last pixel
             file.write(MARK.encode())
+
+
+def write_figure(file: IO[bytes], figure: "Figure", file_format: str) -> None:
+    """Draw a figure as "png", "pdf" or "svg"."""
+    metadata = {"Software" if file_format == "png" else "Creator": MARK}
+    with warnings.catch_warnings():  # a letter that the font lacks is drawn as a box
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
+        figure.savefig(file, format=file_format, dpi="figure", metadata=metadata)
 
 
 def _encoded(pixels: NDArray[Any], pillow_format: str) -> bytes:

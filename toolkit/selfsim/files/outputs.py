@@ -10,9 +10,9 @@ from pathlib import Path
 from selfsim_spec.errors import FileError
 
 MARK = "written by selfsim"
-"""Stored in each image that we write, which tells it from an original of the same format."""
+"""Stored in each image and figure that we write, to tell it from a user's own."""
 
-_MARGIN = 4096
+_MARGIN = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -34,15 +34,15 @@ class Kind:
         return not self.endings or path.name.lower().endswith(self.endings)
 
 
-def marked(noun: str, endings: tuple[str, ...], *marks: bytes) -> Kind:
-    """The kind of file that has one of `marks` near its start or its end."""
+def marked(noun: str, endings: tuple[str, ...], mark: bytes) -> Kind:
+    """The kind of file that has `mark` near its start or its end."""
 
     def recognises(path: Path) -> bool:
         with path.open("rb") as file:
             start = file.read(_MARGIN)
             file.seek(max(0, path.stat().st_size - _MARGIN))
             margins = start + file.read()
-        return any(mark in margins for mark in marks)
+        return mark in margins
 
     return Kind(noun, endings, recognises)
 
@@ -82,6 +82,6 @@ def _holds_maps(path: Path) -> bool:
 IMAGE = marked(
     "an image that selfsim made", (".png", ".tif", ".tiff", ".pgm", ".bmp", ".npy"), MARK.encode()
 )
-PICTURE = marked("a figure", (".png", ".pdf", ".svg"), b"Matplotlib v", MARK.encode())
+PICTURE = marked("a figure that selfsim made", (".png", ".pdf", ".svg"), MARK.encode())
 ANIMATION = marked("an animation that selfsim made", (".gif",), MARK.encode())
 MAP_ARRAYS = Kind("a feature map", (".npz",), _holds_maps)

@@ -3,7 +3,6 @@
 import base64
 import io
 import math
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -16,8 +15,10 @@ from matplotlib.patheffects import withStroke
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
-from selfsim.files.writing import StrPath, atomic_write
-from selfsim.pictures.parts import MOVING, STILL, file_format
+from selfsim.files.image_writing import write_figure
+from selfsim.files.outputs import ANIMATION, MARK, PICTURE
+from selfsim.files.writing import StrPath, replacing
+from selfsim.pictures.parts import file_format
 
 # From the palette of Okabe and Ito, which stays distinct under colour blindness.
 RANGE, DOMAIN, GREEN, AMBER = "#D55E00", "#0072B2", "#009E73", "#E69F00"
@@ -35,20 +36,15 @@ class Picture(Figure):
 
     def save(self, path: StrPath) -> Self:
         """Write a .png, .pdf or .svg file, whole or not at all. Returns the picture."""
-        kind = file_format(path, STILL)
-        with atomic_write(path) as file:
-            file.write(self._bytes(kind))
+        kind = file_format(path, PICTURE)
+        with replacing(path, PICTURE) as file:
+            write_figure(file, self, kind)
         return self
 
-    def _bytes(self, kind: str) -> bytes:
-        file = io.BytesIO()
-        with warnings.catch_warnings():  # a letter that the font lacks is drawn as a box
-            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
-            self.savefig(file, format=kind, dpi="figure")
-        return file.getvalue()
-
     def _repr_png_(self) -> bytes:
-        return self._bytes("png")
+        file = io.BytesIO()
+        write_figure(file, self, "png")
+        return file.getvalue()
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,8 +55,8 @@ class Animation:
 
     def save(self, path: StrPath) -> Self:
         """Write a .gif file, whole or not at all. Returns the animation."""
-        file_format(path, MOVING)
-        with atomic_write(path) as file:
+        file_format(path, ANIMATION)
+        with replacing(path, ANIMATION) as file:
             file.write(self._gif())
         return self
 
@@ -68,7 +64,9 @@ class Animation:
         first, *rest = (Image.open(io.BytesIO(f._repr_png_())).convert("RGB") for f in self.frames)
         pauses = [1400] + [max(250, 6000 // len(self.frames))] * (len(rest) - 1) + [2500]
         file = io.BytesIO()
-        first.save(file, "GIF", save_all=True, append_images=rest, duration=pauses, loop=0)
+        first.save(
+            file, "GIF", save_all=True, append_images=rest, duration=pauses, loop=0, comment=MARK
+        )
         return file.getvalue()
 
     def _repr_html_(self) -> str:

@@ -6,8 +6,9 @@ from typing import Any
 from selfsim import pictures, pifs
 from selfsim.backends import Backend
 from selfsim.files import Channel, bare_name, find_images, read_image
-from selfsim.files.writing import check_not_input
-from selfsim.pictures.parts import MOVING, STILL, ShapePart, TexturePart, file_format
+from selfsim.files.outputs import ANIMATION, PICTURE
+from selfsim.files.writing import check_output
+from selfsim.pictures.parts import ShapePart, TexturePart
 from selfsim.terminal import say
 from selfsim_spec.errors import ParameterError
 from selfsim_spec.silhouettes import Polarity
@@ -19,13 +20,10 @@ LARGEST_ENCODED = 512
 def _output(given: Path | None, kind: str, source: Path, *inputs: Path) -> Path:
     """The file to write, checked before any work is done. By default `NAME-KIND.png`."""
     output = given or Path(f"{bare_name(source)}-{kind}.png")
-    file_format(output, STILL + MOVING if kind in ("ifs", "pifs") else STILL)
-    check_not_input(output, source, *inputs)
+    check_output(
+        output, PICTURE | ANIMATION if kind in ("ifs", "pifs") else PICTURE, [source, *inputs]
+    )
     return output
-
-
-def _moves(output: Path) -> bool:
-    return output.suffix.lower() in MOVING
 
 
 def explain_texture(
@@ -71,7 +69,7 @@ def explain_shape(
 
 def explain_ifs(system: str, output: Path | None, steps: int | None, backend: Backend) -> Path:
     output = _output(output, "ifs", Path(system))
-    draw = pictures.ifs_animation if _moves(output) else pictures.ifs_figure
+    draw = pictures.ifs_animation if ANIMATION.fits(output) else pictures.ifs_figure
     draw(system, steps, backend=backend).save(output)
     return output
 
@@ -95,6 +93,6 @@ def explain_pifs(
         raise ParameterError(f"{path} is encoded already. Leave out the options for an image.")
     else:
         code = pifs.load(path)
-    draw = pictures.pifs_animation if _moves(output) else pictures.pifs_figure
+    draw = pictures.pifs_animation if ANIMATION.fits(output) else pictures.pifs_figure
     draw(code, steps, original=image, backend=backend).save(output)
     return output

@@ -11,6 +11,7 @@ import numpy as np
 
 from selfsim.files import Box, Channel, ImageFile, ImageLike, Patches, bare_name, files_of
 from selfsim.files import outputs as kinds
+from selfsim.files.image_writing import write_figure
 from selfsim.files.raster import Pixels, Spacing
 from selfsim.files.writing import StrPath, check_output, replacing
 from selfsim.similarity import feature_name
@@ -90,7 +91,7 @@ class FeatureMap(Mapping[str, Floats]):
             elif _TIFF.fits(path):
                 self._write_tiff(file, arrays)
             else:
-                self.figure(features).savefig(file, format=path.suffix[1:].lower())
+                write_figure(file, self.figure(features), path.suffix[1:].lower())
 
     def _arrays(self, features: Sequence[str] | None) -> dict[str, Floats]:
         return {name: self[name] for name in _chosen(features, list(self))}
