@@ -1,7 +1,6 @@
 import threading
 import time
 from contextlib import nullcontext
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -18,23 +17,7 @@ from selfsim_reference.pifs import block
 from selfsim_reference.pifs.search import domain_corners, first_least, transformed_domains, trials
 from selfsim_reference.rounding import slack
 from tests.pifs_cases import awkward_encodings, codes, encodings, random_code, seeds
-
-
-def assert_same_code(image, **options):
-    expected = selfsim.encode(image, **options, backend="reference")
-    code = selfsim.encode(image, **options)
-    np.testing.assert_array_equal(code.domains, expected.domains)
-    np.testing.assert_array_equal(code.mappings, expected.mappings)
-    np.testing.assert_allclose(code.contrast, expected.contrast, rtol=0, atol=1e-6)
-    assert replace(code) == code  # it passes the checks that `Pifs.found` leaves out
-
-    side, far = code.parameters.range_size, np.abs(image.astype(float))
-    far = np.pad(far, [(0, n) for n in np.subtract(code.partition.canvas, far.shape)], "edge")
-    sizes = [
-        block(far, corner, side).max() + block(far, domain, 2 * side).max()
-        for corner, domain in zip(code.partition.ranges, code.domains, strict=True)
-    ]
-    assert np.all(np.abs(code.brightness - expected.brightness) <= 1e-9 * np.array(sizes))
+from tests.twin_checks import assert_same_code
 
 
 @settings(max_examples=3 * settings.default.max_examples)

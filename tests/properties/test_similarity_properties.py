@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from selfsim import similarity_features, similarity_matches, similarity_stages
 from selfsim.similarity import similarity_test
 from selfsim.testing.strategies import similarity_parameters, square_images
-from selfsim_spec.similarity import ERROR_MEASURES, NO_DOMAIN, SHIFTING, SLACK, TOLERANCE
+from selfsim_spec.images import FINEST
+from selfsim_spec.similarity import ERROR_MEASURES, NO_DOMAIN, SHIFTING, TOLERANCE
 
 bytes_images = square_images([4, 8], ["uint8"])
 contrasts = st.sampled_from([1 / 255, -1, -0.3, 257, 1e-120, -1e120, 1])
@@ -100,7 +101,7 @@ def test_a_later_stage_never_raises_an_error(backend, image, stage):
     )
     for level, before in earlier.items():
         rise = (later[level].errors - before.errors)[before.domain_rows != NO_DOMAIN]
-        assert np.all(rise <= SLACK * np.ptp(image))
+        assert np.all(rise <= FINEST * np.ptp(image))
 
 
 @given(square_images([8]), st.data())

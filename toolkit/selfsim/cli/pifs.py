@@ -14,8 +14,11 @@ from selfsim.cli.options import (
     PageOption,
     parse_division,
 )
+from selfsim.files import outputs
+from selfsim.files.archives import archive_kind
 from selfsim.files.image_writing import write_image
-from selfsim.files.writing import check_not_input
+from selfsim.files.writing import check_output
+from selfsim.terminal import show
 from selfsim_spec.errors import ParameterError
 from selfsim_spec.pifs import MAX_CONTRAST
 
@@ -37,7 +40,9 @@ def encode(
     jobs: JobsOption = None,
 ) -> None:
     """Encode a grey image as a PIFS with division, and report the PSNR."""
-    check_not_input(output, image)
+    from selfsim.pifs.files import FORMAT
+
+    check_output(output, archive_kind(FORMAT), [image])
     pixels = selfsim.read_image(image, channel=channel, page=page)
     code = selfsim.encode(
         pixels,
@@ -51,7 +56,7 @@ def encode(
     )
     selfsim.pifs.save(code, output)
     decibels = selfsim.pifs.quality(code, pixels, backend=backend)
-    print(f"{output}: {len(code)} transformations, PSNR {decibels:.2f} dB")
+    show(f"{output}: {len(code)} transformations, PSNR {decibels:.2f} dB")
 
 
 @app.command(epilog="Example: selfsim decode boat.pifs -o decoded.png --original boat.png")
@@ -86,7 +91,7 @@ def decode(
 
     --channel and --page say how to read --original.
     """
-    check_not_input(output, code_file, start, original)
+    check_output(output, outputs.IMAGE, [code_file, start, original])
     if original is None and (channel, page) != (None, None):
         raise ParameterError("--channel and --page are for --original. Give it, or drop them.")
     code = selfsim.pifs.load(code_file)
@@ -104,4 +109,4 @@ def decode(
         expected = selfsim.read_image(original, channel=channel, page=page)
         report += f", PSNR {selfsim.pifs.psnr(expected, pixels):.2f} dB"
     write_image(output, pixels)
-    print(report)
+    show(report)

@@ -85,7 +85,7 @@ _MAKERS: dict[str, Callable[[Floats, Floats, Generator], Pixels]] = {
     "decay": _decay,
     "edge": _edge,
     "gradient": _gradient,
-    "periodic": _periodic,
+    "near-periodic": _periodic,
     "hot-pixel": _hot_pixel,
     "wide": _wide,
 }
