@@ -6,6 +6,7 @@ paper's x is the column and its y is the row.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol, TypeAlias
@@ -53,6 +54,11 @@ def _pair(name: str, value: Any) -> Size:
     return whole_number(name, pair[0], 1), whole_number(name, pair[1], 1)
 
 
+def _check_type(name: str, value: object, kind: type) -> None:
+    if not isinstance(value, kind):
+        raise ParameterError(f"{name} must be a {kind.__name__}, not {type(value).__name__}.")
+
+
 @dataclass(frozen=True, init=False)
 class PifsParameters:
     """How an image is cut up and searched (reading 11)."""
@@ -97,6 +103,7 @@ class Partition:
     parameters: PifsParameters
 
     def __post_init__(self) -> None:
+        _check_type("parameters", self.parameters, PifsParameters)
         vars(self).update(shape=_pair("shape", self.shape))
         size, (rows, columns) = self.parameters.range_size, self.parameters.division
         if min(self.sub_shape) < 2 * size:
@@ -173,6 +180,7 @@ class Pifs:
     """The NumPy type of its pixels."""
 
     def __post_init__(self) -> None:
+        _check_type("partition", self.partition, Partition)
         count, parameters = self.partition.grid[0] * self.partition.grid[1], self.parameters
         last_mapping, far = parameters.isometries - 1, max(self.partition.canvas)
         vars(self).update(
@@ -240,7 +248,9 @@ class Pifs:
 def _checked(
     name: str, values: object, dtype: Any, shape: tuple[int, ...], low: float, high: float
 ) -> NDArray[Any]:
-    array, whole = np.asarray(values), dtype is np.int64
+    array, whole = np.empty(0), dtype is np.int64
+    with suppress(ValueError):  # rows that differ in length
+        array = np.asarray(values)
     if array.dtype.kind in ("iu" if whole else "iuf") and array.shape == shape:
         copy: NDArray[Any] = np.array(array, dtype, order="C")
         if copy.min() >= low and copy.max() <= high:

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from selfsim_optimized.compiler import inlined, kernel
+from selfsim_runtime.progress import task
 from selfsim_runtime.threads import checkpoint
 from selfsim_spec.arrays import Floats, Ints
 from selfsim_spec.pifs import Pifs
@@ -84,10 +85,14 @@ def apply(code: Pifs, image: Floats) -> Floats:
 
 
 def decode(code: Pifs, start: Floats, tolerance: float) -> Floats:
-    s, bound = code.contractivity, np.inf
+    s, bound, before = code.contractivity, np.inf, 0.0
     image, spare = start.copy(), np.empty(start.shape)
-    while True:
-        bound = s * min(bound, _step(code, image, spare))  # on the next step's change
-        image, spare = spare, image
-        if bound <= tolerance * (1 - s):
-            return image
+    with task("Decoding") as work:
+        while True:
+            bound = s * min(bound, _step(code, image, spare))  # on the next step's change
+            image, spare = spare, image
+            if bound <= tolerance * (1 - s):
+                return image
+            digits_left = np.log10(bound) - np.log10(tolerance * (1 - s))
+            work.advance(before - digits_left if work.total else 0)
+            work.total, before = work.total or digits_left, digits_left

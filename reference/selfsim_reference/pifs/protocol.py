@@ -3,6 +3,7 @@
 import numpy as np
 
 from selfsim_reference.pifs.search import search
+from selfsim_runtime.progress import task
 from selfsim_spec.arrays import Bools
 from selfsim_spec.images import GreyImage
 from selfsim_spec.pifs import Partition, Pifs
@@ -10,7 +11,9 @@ from selfsim_spec.pifs import Partition, Pifs
 
 def encode(image: GreyImage, partition: Partition, n_jobs: int | None = None) -> Pifs:
     """The code of a grey image."""
-    code = search(image.pixels.astype(image.dtype), partition, partition.parameters.max_contrast)
+    with task("Encoding"):
+        pixels = image.pixels.astype(image.dtype)  # the type tells `rounding` how precise they are
+        code = search(pixels, partition, partition.parameters.max_contrast)
     return Pifs.found(partition, image, *map(np.array, zip(*code, strict=True)))
 
 

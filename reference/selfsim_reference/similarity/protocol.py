@@ -19,6 +19,7 @@ from selfsim_reference.similarity.blocks import prepare_domains, range_block, sh
 from selfsim_reference.similarity.features import C_ij, choose, errors_of, pseudo_fractal
 from selfsim_reference.similarity.fitting import best_fit, err
 from selfsim_reference.similarity.pools import pools, statistics
+from selfsim_runtime.progress import track
 from selfsim_spec.arrays import Floats, Ints
 from selfsim_spec.images import GreyImage, grey_image
 from selfsim_spec.similarity import (
@@ -84,7 +85,7 @@ def search(
     image: GreyImage, parameters: SimilarityParameters, n_jobs: int | None = None
 ) -> dict[Level, Matches]:
     levels = parameters.levels(len(image.pixels))
-    return {level: search_level(image, parameters, level) for level in levels}
+    return {level: search_level(image, parameters, level) for level in track(levels, "Searching")}
 
 
 def tile_features(
@@ -95,7 +96,8 @@ def tile_features(
     n_jobs: int | None = None,
 ) -> Floats:
     tiles = (pixels[top : top + side, left : left + side] for top, left in corners)
-    rows = [list(pseudo_fractal(stored(grey_image(tile)), parameters).values()) for tile in tiles]
+    found = (pseudo_fractal(stored(grey_image(tile)), parameters) for tile in tiles)
+    rows = [list(features.values()) for features in track(found, "Searching", len(corners))]
     return np.reshape(rows, (len(corners), len(parameters.levels(side))))
 
 

@@ -35,6 +35,8 @@ def distance(
 
     `rho` gets the two codes' rows of `normalised` for one sub-image.
     """
+    if rho is not None and not callable(rho):
+        raise ParameterError(f"rho must be a function of two arrays, or None, not {rho!r}.")
     one, other = ((c.partition.grid, c.parameters.division) for c in map(checked, (first, second)))
     if one != other:
         raise ParameterError(

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from selfsim.backends import Backend, pifs_twin
+from selfsim_runtime.progress import track
 from selfsim_runtime.threads import thread_count
 from selfsim_spec.arrays import Floats
 from selfsim_spec.checks import flag, real_number, whole_number
 from selfsim_spec.errors import ImageError, ParameterError
-from selfsim_spec.images import GreyImage, grey_image
+from selfsim_spec.images import GreyImage, grey_array, grey_image
 from selfsim_spec.pifs import MAX_CONTRAST, Partition, Pifs, PifsParameters, Size
 
 __all__ = ["Partition", "Pifs", "PifsParameters", "apply", "as_pixels", "decode", "encode"]
@@ -123,7 +124,7 @@ def decode(
     if iterations is not None:
         if tolerance is not None:
             raise ParameterError("Give a tolerance or a number of iterations, not both.")
-        for _ in range(whole_number("iterations", iterations, 0)):
+        for _ in track(range(whole_number("iterations", iterations, 0, 10**9)), "Decoding"):
             image = twin.apply(code, image)
     elif code.contractivity >= 1:
         raise ParameterError("A binary code has no single attractor. Give a number of iterations.")
@@ -136,9 +137,9 @@ def decode(
     return image[: zoom * code.shape[0], : zoom * code.shape[1]] if crop else image
 
 
-def as_pixels(code: Pifs, image: Floats) -> NDArray[Any]:
+def as_pixels(code: Pifs, image: ArrayLike) -> NDArray[Any]:
     """A decoded image in the encoded one's pixel type: rounded, and clipped to what that holds."""
-    dtype = np.dtype(checked(code).pixel_type)
+    dtype, image = np.dtype(checked(code).pixel_type), grey_array(image).astype(float, copy=False)
     if dtype.kind == "b":
         return image > 0.5
     if dtype.kind == "f":

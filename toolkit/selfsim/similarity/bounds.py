@@ -18,6 +18,7 @@ from selfsim.files.tables import ShownAsTable, Table
 from selfsim.similarity.units import grey_unit
 from selfsim_reference.rounding import slack, tie
 from selfsim_reference.similarity.blocks import range_block
+from selfsim_runtime.progress import task
 from selfsim_runtime.threads import checkpoint, map_threads
 from selfsim_spec.arrays import Bools, Floats, Ints
 from selfsim_spec.checks import real_number, whole_number
@@ -72,7 +73,7 @@ def choose_bounds(
     Args:
         images: Training squares whose sides are powers of two.
         keep: The share of ranges that must keep a best or an acceptable domain.
-        samples: How many ranges to draw. The draw is seeded, so the result repeats.
+        samples: How many ranges to draw, up to 10⁷. The draw is seeded, so the result repeats.
 
     The other options are those of `similarity_features`.
     """
@@ -94,8 +95,13 @@ def bounds_for(
     twin = similarity_twin(backend)
     if not isinstance(images, Iterable) or isinstance(images, str):
         raise ParameterError(f"images must be a list of square arrays, not {images!r}.")
-    draws = _draw(list(map(square_image, images)), parameters, whole_number("samples", samples, 1))
-    by_image = map_threads(lambda draw: list(_gaps(twin, parameters, *draw)), draws, n_jobs)
+    draws = _draw(
+        list(map(square_image, images)), parameters, whole_number("samples", samples, 1, 10**7)
+    )
+    with task("Choosing bounds", samples) as work:
+        by_image = map_threads(
+            lambda draw: list(_gaps(twin, parameters, work, *draw)), draws, n_jobs
+        )
     any_domains, good_domains = zip(*(gaps for some in by_image for gaps in some), strict=True)
 
     # Candidates are quantiles of the gaps, so the grid suits any grey scale.
@@ -127,6 +133,7 @@ def _draw(
 def _gaps(
     twin: SimilarityTwin,
     parameters: SimilarityParameters,
+    work: task,
     image: GreyImage,
     ranges: list[tuple[Level, int]],
 ) -> Iterator[tuple[Floats, Floats]]:
@@ -145,6 +152,7 @@ def _gaps(
     margin = FINEST * step, FINEST * step, SKEWNESS_SLACK  # a bound of 0 would accept nothing
     for (i, j), k in ranges:
         checkpoint()
+        work.advance()
         pool = twin.domain_pool(image, parameters, (i, j), k)
         errors = twin.error_map(image, parameters, (i, j), k).flat[pool]
         R = range_block(pixels, i, k)

@@ -1,20 +1,35 @@
 """The mappings that the similarity functions return. Each shows as a table."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from selfsim.files.tables import ShownAsTable, Table
+from selfsim_spec.checks import whole_number
+from selfsim_spec.errors import ParameterError
 from selfsim_spec.similarity import NO_DOMAIN, Level, Matches
 
 K = TypeVar("K")
 V = TypeVar("V")
 
 
+def checked_level(level: Any, deepest: float = math.inf) -> Level:
+    """A pair (i, j) of whole numbers, with 1 ≤ i ≤ `deepest` and 0 ≤ j ≤ i."""
+    try:
+        i, j = level
+    except (TypeError, ValueError):
+        raise ParameterError(
+            f"level must be a pair (i, j), such as (3, 2), not {level!r}."
+        ) from None
+    i = whole_number("The range level i", i, 1, deepest)
+    return i, whole_number("The domain level j", j, 0, i)
+
+
 def feature_name(level: Level) -> str:
     """The column of C_ij in a table, such as `C_3_2`."""
-    return "C_{}_{}".format(*level)
+    return "C_{}_{}".format(*checked_level(level))
 
 
 class _Results(ShownAsTable, Mapping[K, V]):
@@ -60,7 +75,9 @@ class Search(_Results[Level, Matches]):
     def table(self, level: Level | None = None) -> Table:
         """A row for each level, or for each range of one level."""
         if level is not None:
-            found = self[level]
+            found = self.get(checked_level(level))
+            if found is None:
+                raise ParameterError(f"The level {level} was not searched. These were: {[*self]}.")
             parts = found.errors, found.domain_rows, found.domain_columns, found.a, found.b
             rows = list(
                 zip(range(found.errors.size), *(p.ravel().tolist() for p in parts), strict=True)

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from selfsim.backends import Backend, similarity_twin
+from selfsim.similarity.results import checked_level
 from selfsim.similarity.units import grey_unit
 from selfsim_spec.arrays import Bools, Floats
 from selfsim_spec.checks import one_of, whole_number
-from selfsim_spec.errors import ParameterError
 from selfsim_spec.images import GreyImage
 from selfsim_spec.similarity import (
     ERROR_MEASURES,
@@ -75,9 +75,6 @@ def domain_pool(
 
 def _one_range(image: ArrayLike, level: Level, k: int) -> tuple[GreyImage, Level, int]:
     checked = square_image(image)
-    if np.shape(level) != (2,):
-        raise ParameterError(f"level must be a pair (i, j), such as (3, 2), not {level!r}.")
     deepest, _ = SimilarityParameters().levels(len(checked.pixels))[-1]
-    i = whole_number("The range level i", level[0], 1, deepest)
-    j = whole_number("The domain level j", level[1], 0, i)
+    i, j = checked_level(level, deepest)
     return checked, (i, j), whole_number("The range number k", k, 0, 4**i - 1)
