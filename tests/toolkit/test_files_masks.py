@@ -166,18 +166,20 @@ def test_the_layers_of_a_slicer_segmentation(tmp_path, named, values):
         "space directions": np.vstack([[np.nan] * 3, image.affine[:3, :3]]),
         "space origin": image.affine[:3, 3],
     }
-    names = ["tumour", "oedema"] if named else [None, None]
+    names = ["tumour", "XXdem"] if named else [None, None]
     for layer, name in enumerate(names if named else ()):
         fields = {"Name": name, "Layer": layer, "LabelValue": values[layer]}
         header |= {f"Segment{layer}_{key}": str(value) for key, value in fields.items()}
     path, scan = tmp_path / "a.seg.nrrd", image.save(tmp_path / "a.nii")
     nrrd.write(str(path), (layers.T * np.uint8(values)).transpose(3, 0, 1, 2), header)
+    path.write_bytes(path.read_bytes().replace(b"XXdem", "Ödem".encode()))
+    names = [name and name.replace("XX", "Ö") for name in names]
     regions = regions_of(scan, path)
     assert list(regions) == list(zip((4, 9) if values[0] == 4 else (1, 2), names, strict=True))
     assert_array_equal(list(regions.values()), layers)
     assert_array_equal(inside_of(scan, path), layers.any(0))
     if named:
-        assert_array_equal(inside_of(scan, path, roi="oedema"), layers[1])
+        assert_array_equal(inside_of(scan, path, roi="ödem"), layers[1])
     else:
         with pytest.raises(ParameterError, match="names none"):
-            inside_of(scan, path, roi="oedema")
+            inside_of(scan, path, roi="ödem")

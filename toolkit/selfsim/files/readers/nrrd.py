@@ -27,7 +27,8 @@ _TO_LPS = {
 
 @contextmanager
 def open_nrrd(path: Path) -> Iterator[Stack]:
-    header = nrrd.read_header(str(path))
+    with path.open("rb") as file:  # pynrrd itself would drop the accents from segments' names
+        header = nrrd.read_header(line.decode(errors="replace") for line in file)
     sizes = [int(size) for size in header["sizes"]]
     check_volume(sizes)
     axes = _axes(header, sizes)
