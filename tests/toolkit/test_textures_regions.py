@@ -201,6 +201,40 @@ def test_pixels_without_data_are_outside():
     assert [row["pixels"] for row in rows_of(holed, labels=LABELS)] == [inside.sum(), 0, 0, 0]
 
 
+def test_what_gives_no_feature_at_all_is_named(cli, tmp_path):
+    image, labels = save(tmp_path / "a.png", IMAGE), save(tmp_path / "b.png", LABELS.astype("u1"))
+    run = cli("features", image, "--labels", labels, "--tile", 32)
+    assert (len(printed(run)), "No region holds a tile of 32 px" in run.err) == (4, True)
+    holed = IMAGE.astype(float)
+    holed[::5, ::5] = np.nan
+    with pytest.raises(ImageError, match="No tile of 8 px fits between its NaN"):
+        SimilarityFeatures(8).transform([holed])
+    regions = label_regions(np.where(LABELS == 2, np.nan, IMAGE), LABELS)
+    assert np.isnan(SimilarityFeatures(4).transform(regions.values())[:, 0]).tolist() == [0, 1, 1, 0]
+
+
+def test_a_thin_volume_is_not_taken_for_colours():
+    volume, inside = noise(12, 12, 4), np.ones((12, 12, 4), bool)
+    inside[0] = False
+    with pytest.raises(ImageError, match="axes="):
+        region_features(volume, inside)
+    wanted = numbers(rows_of(volume.T, inside.T, tile=4))
+    assert_array_equal(numbers(rows_of(volume, inside, tile=4, axes="XYZ")), wanted)
+    labels = np.zeros((4, 12, 12), int)
+    labels[:2, 2:9, 3:7] = 1
+    (region,) = label_regions(volume.T, labels).values()
+    wanted = numbers(rows_of(volume.T, labels=labels, tile=4))
+    assert_array_equal(SimilarityFeatures(4).transform([region]), wanted)
+
+
+def test_each_page_has_its_own_pixel_type(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as file:
+        file.write(noise(8, 8), metadata=None)
+        file.write(noise(9, 9, dtype="u2"), metadata=None)
+    rows = rows_of(tmp_path / "a.tif", tile=8)
+    assert [(row["pixel_type"], row["pixels"]) for row in rows] == [("uint8", 64), ("uint16", 81)]
+
+
 def test_channels_share_one_row(cli, tmp_path):
     stack, path = noise(3, 40, 50, dtype="u2"), tmp_path / "a.ome.tif"
     names = {"Name": ["DAPI", "GFP", "RFP"]}

@@ -137,8 +137,6 @@ class SimilarityFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             for position, found in outcomes:
                 if not isinstance(found, Measured):
                     raise _at(position, found)
-                if not found.pixels.all():
-                    raise _at(position, ImageError("All of it is NaN, padding or transparent."))
                 rows.append(found.values)
                 work.advance(len(found.values))
         table = np.concatenate(rows)

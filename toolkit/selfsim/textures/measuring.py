@@ -4,11 +4,11 @@ The calling thread reads windows, and the others place and search their tiles. A
 take turns instead, and all threads share the tiles of each.
 """
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from itertools import chain, islice
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -56,6 +56,8 @@ class Measured(NamedTuple):
     """How many of the largest tiles it has."""
     values: Floats
     """(regions, features), with NaN where no tile fits."""
+    facts: tuple[Any, ...]
+    """The pixel type and the two spacings."""
 
 
 Outcome: TypeAlias = Measured | SelfsimError | MemoryError | None
@@ -131,87 +133,116 @@ def _values_by_part(window: Window) -> Iterator[Pixels]:
     yield from (pixels[core][inside][order] for pixels in window.channels)
 
 
+class _Sums(NamedTuple):
+    """For each part, its pixels and the `Tiles.sums` of each tile size."""
+
+    pixels: Ints
+    by_tile: list[Floats]
+
+
+def _window_sums(
+    survey: Survey, window: Window, options: TextureOptions, n_jobs: int | None
+) -> _Sums:
+    by_tile = []
+    for tile in options.tiles:
+        tiles, values = survey.tiles(window, tile), []
+        for channel, pixels in enumerate(window.channels):
+            if len(tiles.corners):
+                unit = survey.unit(window, channel, tiles)
+                values.append(options.values(pixels, tiles.corners, tile, unit, n_jobs))
+            else:
+                values.append(np.empty((0, options.width(tile))))
+        by_tile.append(tiles.sums(values[0] if len(values) == 1 else np.hstack(values)))
+    return _Sums(_extents(window, survey.boxes)[0], by_tile)
+
+
 class _Totals:
-    """A group's sums so far: for each part its pixels, and for each tile size its `Tiles.sums`."""
+    """The sums of a group's windows so far."""
 
-    def __init__(self, survey: Survey, options: TextureOptions) -> None:
-        self.survey, self._options = survey, options
-        self._pixels = np.zeros(len(survey.boxes), np.int64)
-        self._sums: list[Floats] = []
+    def __init__(self, group: Group) -> None:
+        self._group, self._sums = group, _Sums(np.zeros(len(group.regions), np.int64), [])
+        self._facts: tuple[Any, ...] = ()
 
-    def of_window(self, window: Window, n_jobs: int | None) -> tuple[Ints, list[Floats]]:
-        """One window's sums. Any thread may find them."""
-        options, sums = self._options, []
-        for tile in options.tiles:
-            tiles, values = self.survey.tiles(window, tile), []
-            for channel, pixels in enumerate(window.channels):
-                if len(tiles.corners):
-                    unit = self.survey.unit(window, channel, tiles)
-                    values.append(options.values(pixels, tiles.corners, tile, unit, n_jobs))
-                else:
-                    values.append(np.empty((0, options.width(tile))))
-            sums.append(tiles.sums(values[0] if len(values) == 1 else np.hstack(values)))
-        return _extents(window, self.survey.boxes)[0], sums
+    def add(self, window: Window, sums: _Sums) -> None:
+        pixels, by_tile = self._sums
+        if not by_tile:
+            by_tile += [np.zeros((len(pixels), *one.shape[1:])) for one in sums.by_tile]
+            self._facts = window.facts
+        pixels[window.parts] += sums.pixels
+        for total, one in zip(by_tile, sums.by_tile, strict=True):
+            total[window.parts] += one
 
-    def add(self, parts: Ints, pixels: Ints, sums: Sequence[Floats]) -> None:
-        self._sums = self._sums or [np.zeros((len(self._pixels), *one.shape[1:])) for one in sums]
-        self._pixels[parts] += pixels
-        for total, one in zip(self._sums, sums, strict=True):
-            total[parts] += one
-
-    def measured(self) -> Measured:
-        regions = self.survey.group.regions
-        by_tile = [pooled(sums, regions) for sums in self._sums]
-        return Measured(
-            np.bincount(regions, self._pixels).astype(np.int64),
-            by_tile[-1][:, WEIGHT].astype(np.int64),
-            by_tile[0][:, TILES].astype(np.int64),
-            np.hstack([means[:, VALUES] for means in by_tile]),
-        )
+    def outcome(self, least_tile: int) -> Outcome:
+        regions = self._group.regions
+        by_tile = [pooled(sums, regions) for sums in self._sums.by_tile]
+        pixels = np.bincount(regions, self._sums.pixels).astype(np.int64)
+        covered, tiles = by_tile[-1][:, WEIGHT].astype(int), by_tile[0][:, TILES].astype(int)
+        if self._group.is_page and not covered.all():
+            return ImageError(
+                f"No tile of {least_tile} px fits between its NaN, padding or transparent pixels. "
+                "Lower the tile, or fill them."
+                if pixels.all()
+                else "All of it is NaN, padding or transparent."
+            )
+        values = np.hstack([means[:, VALUES] for means in by_tile])
+        return Measured(pixels, covered, tiles, values, self._facts)
 
 
-_Step: TypeAlias = tuple[T, _Totals | SelfsimError | MemoryError | None, Window | None]
-"""A window of a group, or without one the end of that group."""
+class _Step(NamedTuple):
+    """A window of a group, or without one the end of an item."""
+
+    tag: Any
+    survey: Survey | None = None
+    window: Window | None = None
+    error: SelfsimError | MemoryError | None = None
 
 
 def measure(
     items: Iterable[tuple[T, Group | None]], options: TextureOptions, n_jobs: int | None
 ) -> Generator[tuple[T, Outcome], None, None]:
-    """Each item's tag, in order, with its group's features or with what went wrong in reading."""
+    """Each item's tag, in order, with its group's features or with what went wrong."""
 
-    def read() -> Generator[_Step[T], None, None]:
-        for tag, group in items:
-            try:
-                totals = group and _Totals(Survey(group, options), options)
-                if totals:
-                    yield from ((tag, totals, window) for window in totals.survey.windows())
-                yield tag, totals, None
-            except (SelfsimError, MemoryError) as error:
-                yield tag, error, None
+    def work(step: _Step) -> tuple[_Step, _Sums | None]:
+        if step.survey and step.window:
+            return step, _window_sums(step.survey, step.window, options, n_jobs)
+        return step, None
 
-    def work(step: _Step[T]) -> tuple[_Step[T], tuple[Ints, list[Floats]] | None]:
-        _, totals, window = step
-        return step, totals.of_window(window, n_jobs) if window and isinstance(
-            totals, _Totals
-        ) else None
+    totals = None
+    with closing(_steps(items, options)) as steps, closing(_run(work, steps, n_jobs)) as done:
+        for (tag, survey, window, error), sums in done:
+            if survey and window and sums:
+                totals = totals or _Totals(survey.group)
+                totals.add(window, sums)
+            else:
+                yield tag, error or (totals and totals.outcome(options.tiles[-1]))
+                totals = None
 
+
+def _steps(
+    items: Iterable[tuple[T, Group | None]], options: TextureOptions
+) -> Generator[_Step, None, None]:
+    for tag, group in items:
+        try:
+            if group:
+                survey = Survey(group, options)
+                yield from (_Step(tag, survey, window) for window in survey.windows())
+            yield _Step(tag)
+        except (SelfsimError, MemoryError) as error:
+            yield _Step(tag, error=error)
+
+
+def _run(
+    work: Callable[[_Step], T], steps: Iterator[_Step], n_jobs: int | None
+) -> Generator[T, None, None]:
+    """A thread for each step, unless there are too few and each can keep all threads busy."""
     threads = thread_count(n_jobs)
-    with closing(read()) as steps:
-        first = list(islice(steps, 8 * threads if threads > 1 else 1))
-        areas = [window.core.size for _, _, window in first if window]
-        are_large = len(areas) < 2 or min(areas) >= threads * _THREAD_PIXELS
-        if threads > 1 and len(first) < 8 * threads and are_large:
-            done = (work(step) for step in first)
-        else:
-            done = stream_threads(work, chain(first, steps), n_jobs)
-        with closing(done):
-            for (tag, totals, window), sums in done:
-                if not isinstance(totals, _Totals):
-                    yield tag, totals
-                elif window and sums:
-                    totals.add(window.parts, *sums)
-                else:
-                    yield tag, totals.measured()
+    first = list(islice(steps, 8 * threads if threads > 1 else 0))
+    areas = [step.window.core.size for step in first if step.window]
+    are_large = len(areas) < 2 or min(areas) >= threads * _THREAD_PIXELS
+    if 0 < len(first) < 8 * threads and are_large:
+        yield from map(work, first)
+    else:
+        yield from stream_threads(work, chain(first, steps), n_jobs)
 
 
 def train_bounds(
@@ -232,7 +263,7 @@ def train_bounds(
             size, count = max(8, _TRAINING_PIXELS // max(side, 64) ** 2), len(tiles.corners)
             for channel, pixels in enumerate(window.channels):
                 units = np.broadcast_to(survey.unit(window, channel, tiles), count)
-                places = np.arange(seen, seen := seen + count)
+                places, seen = seen + np.arange(count), seen + count
                 places[places >= size] = random.integers(places[places >= size] + 1)  # a reservoir
                 for at in np.flatnonzero(places < size):
                     top, left = tiles.corners[at]

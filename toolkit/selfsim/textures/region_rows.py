@@ -56,14 +56,6 @@ class Place(NamedTuple):
         return f"{self.time} {self.page} {self.label}"
 
 
-class Draft(NamedTuple):
-    """Rows that lack only what is measured."""
-
-    places: Sequence[Place]
-    facts: tuple[Any, ...]
-    """The pixel type and the two spacings."""
-
-
 @dataclass(frozen=True)
 class Layout:
     """The columns of a table, and the choice of its rows."""
@@ -122,30 +114,24 @@ class Layout:
             shares += [list(some) for _, some in groupby(places, _square)]
         return shares
 
-    def draft(
-        self, image: ImageFile, patches: Patches | None, places: Sequence[Place]
-    ) -> tuple[Draft, Group]:
+    def group(self, image: ImageFile, patches: Patches | None, places: Sequence[Place]) -> Group:
         if patches is None:
-            group = whole_page(image, places[0].page or 0, self.options)
-        else:
-            group = group_of(image, patches, [place.parts for place in places], self.options)
-        return Draft(places, (image.pixel_type, *(image.spacing or (None, None)))), group
+            return whole_page(image, places[0].page or 0, self.options)
+        return group_of(image, patches, [place.parts for place in places], self.options)
 
-    def rows(self, draft: Draft, found: Measured) -> Iterator[tuple[Any, ...]]:
+    def rows(self, places: Sequence[Place], found: Measured) -> Iterator[tuple[Any, ...]]:
         """The cells of each row. An empty one is None."""
-        if not (draft.places[0].parts or found.pixels.all()):
-            raise ImageError("All of it is NaN, padding or transparent.")
         values = found.values.astype(object)
         values[np.isnan(found.values)] = None
         numbers = found.tiles.tolist(), found.pixels.tolist(), found.covered.tolist()
         for place, features, tiles, pixels, covered in zip(
-            draft.places, values.tolist(), *numbers, strict=True
+            places, values.tolist(), *numbers, strict=True
         ):
-            where: tuple[Any, ...] = (place.page, place.label)[: 1 + self.by_label]
+            where: tuple[Any, ...] = (place.page, place.label) if self.by_label else (place.page,)
             if self.masked:
                 where += place.parts[0].name if place.parts else None, place.time
             coverage = covered / pixels if pixels else 0.0
-            yield *where, self.options.tiles[0], tiles, pixels, coverage, *draft.facts, *features
+            yield *where, self.options.tiles[0], tiles, pixels, coverage, *found.facts, *features
 
 
 def _square(place: Place) -> tuple[int, int]:
@@ -178,12 +164,12 @@ def region_features(
     with opened(image, regions, *how) as (file, patches):
         shares, chosen = layout.shares(file, patches, layout.labels), layout.options
         if chosen.automatic:
-            groups = (layout.draft(file, patches, places)[1] for places in shares)
+            groups = (layout.group(file, patches, places) for places in shares)
             chosen = chosen.with_bounds(train_bounds(groups, chosen, n_jobs).bounds)
-        drafts = (layout.draft(file, patches, places) for places in track(shares, "Regions"))
-        with closing(measure(drafts, chosen, n_jobs)) as outcomes:
-            for draft, found in outcomes:
+        work = ((some, layout.group(file, patches, some)) for some in track(shares, "Regions"))
+        with closing(measure(work, chosen, n_jobs)) as outcomes:
+            for places, found in outcomes:
                 if isinstance(found, BaseException):
                     raise found
-                rows += layout.rows(draft, found) if found else ()
+                rows += layout.rows(places, found) if found else ()
     return Table("Features", [column.name for column in layout.columns()], rows)

@@ -59,7 +59,12 @@ def opened(
     channels: Sequence[Channel],
 ) -> Iterator[tuple[ImageFile, Patches | None]]:
     """An image with its mask or its labels placed on it."""
-    if reading.axes is None and _is_volume(image) and _is_volume(mask):
+    if reading.axes is None and _is_3d(image) and _is_3d(mask):
+        if not _is_volume(mask):
+            raise ImageError(
+                "The image and its mask are 3-D arrays whose last axis may hold colours. "
+                "Say which it is: axes='YXS' for colours, or such as 'ZYX' or 'XYZ' for a volume."
+            )
         reading = replace(reading, axes="ZYX")
     with ExitStack() as files:
         chosen = tuple(channels) != (None,)
@@ -68,8 +73,12 @@ def opened(
         yield file, None if mask is None else files.enter_context(place(mask, file))
 
 
-def _is_volume(source: object) -> bool:
-    return isinstance(source, np.ndarray) and source.ndim == 3 and source.shape[2] > _COLOURS
+def _is_3d(source: object) -> bool:
+    return isinstance(source, np.ndarray) and source.ndim == 3
+
+
+def _is_volume(source: Any) -> bool:
+    return _is_3d(source) and source.shape[2] > _COLOURS
 
 
 def with_labels(parts: list[Part], labels: Sequence[int]) -> list[Part]:
@@ -180,9 +189,9 @@ def label_regions(
             slices[part.label].append(crop(part, around[part.label]))
     for label, crops in slices.items():
         pixels, inside = crops[0] if len(crops) == 1 else map(_stacked, zip(*crops, strict=True))
-        if inside.any():
-            whole = Region(image, labels, label) if channel is None else None
-            regions[label] = Region(pixels, inside, uncropped=whole)
+        whole = Region(image, labels, label)
+        cropped = Region(pixels, inside, uncropped=whole if channel is None else None)
+        regions[label] = cropped if inside.any() else whole  # an empty mask would be refused
     return regions
 
 

@@ -7,7 +7,7 @@ large part is cut into *cores*, and each is read with a margin for the tiles tha
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,6 +42,8 @@ class Window(NamedTuple):
     """Where it lies on its page."""
     core: Box
     """The pixels that are its own, within the window."""
+    facts: tuple[Any, ...] = ()
+    """Its page's pixel type and two spacings."""
 
 
 class Group(NamedTuple):
@@ -56,6 +58,8 @@ class Group(NamedTuple):
     area: int
     """About how many pixels the windows hold."""
     may_lack_data: bool
+    is_page: bool = False
+    """Whether it is a whole page, which unlike a region must hold a tile."""
 
 
 def parts_of(patches: Patches) -> list[Part]:
@@ -98,6 +102,7 @@ def group_of(
         [partial(read, *plan) for plan in plans],
         sum(box.size for _, box, _ in plans),
         image.may_lack_data,
+        is_page=patches is None,
     )
 
 
@@ -153,8 +158,9 @@ def _read(
             labels = (page.valid if labels is None else labels * page.valid).astype(np.int32, "C")
     for page in pages:
         check_values(page.pixels, labels)
-    channels = [page.pixels for page in pages]
-    return Window(channels, labels, np.array(numbers), box, core.moved(-box.top, -box.left))
+    facts = pages[0].pixel_type, *(pages[0].spacing or (None, None))
+    own = core.moved(-box.top, -box.left)
+    return Window([page.pixels for page in pages], labels, np.array(numbers), box, own, facts)
 
 
 def check_values(pixels: Pixels, labels: NDArray[np.int32] | None) -> None:

@@ -10,11 +10,12 @@ from selfsim.files import ImageFile, Patches
 from selfsim.terminal import say
 from selfsim.textures.batches.cases import Case
 from selfsim.textures.measuring import Measured, measure, train_bounds
-from selfsim.textures.region_rows import Draft, Layout, Place
+from selfsim.textures.region_rows import Layout, Place
 from selfsim.textures.regions import opened
 from selfsim.textures.windows import Group
 from selfsim_runtime.progress import track
 from selfsim_spec.errors import ImageError, SelfsimError
+from selfsim_spec.similarity import MIN_SIDE
 
 _SAME_SPACING = 1.01  # spacings within this ratio are not worth a warning
 _SPLIT_PIXELS = 4096**2  # the regions of a smaller image are one task on a cluster
@@ -77,17 +78,24 @@ class Recipe(Layout):
 
 @dataclass
 class Mixtures:
-    """Notices rows that cannot be compared with each other."""
+    """Notices rows that cannot be compared with each other, or that are all empty."""
 
     recipe: Recipe
     facts: set[tuple[Any, ...]] = field(default_factory=set)
     """Each pixel type with its spacings."""
+    is_measured: bool = False
+    """Whether any row has features."""
 
-    def add(self, rows: Iterable[Row]) -> None:
+    def add(self, rows: Sequence[Row]) -> None:
         end = -len(self.recipe.options.columns)
         self.facts.update(tuple(row.cells[end - 3 : end]) for row in rows)
+        self.is_measured = self.is_measured or any(row.cells[end - 4] for row in rows)  # coverage
 
     def warnings(self) -> Iterator[str]:
+        if self.facts and not self.is_measured:
+            tile = self.recipe.options.tiles[-1]
+            remedy = " Lower --tile, or leave it out." if tile > MIN_SIDE else ""
+            yield f"No region holds a tile of {tile} px, so all features are empty.{remedy}"
         pixel_types = sorted({pixel_type for pixel_type, _, _ in self.facts})
         if len(pixel_types) > 1 and not self.recipe.options.search.invariant:
             yield (
@@ -103,8 +111,16 @@ class Mixtures:
             )
 
 
-_Step: TypeAlias = tuple[tuple[Findings, Draft | None, str], Group | None]
-"""Findings that are ready, or a draft with its group. The text says where it is, for a failure."""
+class _Tag(NamedTuple):
+    """Findings that are ready, or else the places whose rows they are to get."""
+
+    findings: Findings
+    places: Sequence[Place] = ()
+    where: str = ""
+    """How a failure names them."""
+
+
+_Step: TypeAlias = tuple[_Tag, Group | None]
 
 
 def measure_jobs(
@@ -113,16 +129,12 @@ def measure_jobs(
     """Measure the cases, in order."""
     steps = (step for job in jobs for step in _plan(job, recipe))
     with closing(measure(steps, recipe.options, n_jobs)) as outcomes:
-        for (findings, draft, where), found in outcomes:
-            if draft and isinstance(found, Measured):
-                try:
-                    cells = zip(draft.places, recipe.rows(draft, found), strict=True)
-                    findings = Findings(findings.job, [Row(at.key, row) for at, row in cells])
-                except SelfsimError as error:
-                    findings = _failure(findings.job, where, error)
-            elif isinstance(found, BaseException):
-                findings = _failure(findings.job, where, found)
-            yield findings
+        for (findings, places, where), found in outcomes:
+            if isinstance(found, Measured):
+                cells = zip(places, recipe.rows(places, found), strict=True)
+                yield Findings(findings.job, [Row(place.key, row) for place, row in cells])
+            else:
+                yield findings if found is None else _failure(findings.job, where, found)
 
 
 def split(job: Job, recipe: Recipe) -> list[Job]:
@@ -147,9 +159,9 @@ def _plan(job: Job, recipe: Recipe) -> Iterator[_Step]:
         if not job.complete:
             yield from _plan_shares(job, recipe)
     except (SelfsimError, MemoryError) as error:
-        yield (_failure(job, job.case.name, error), None, ""), None
+        yield _Tag(_failure(job, job.case.name, error)), None
     rows = list(job.known.values()) if job.complete else ()
-    yield (Findings(job, rows, last=True), None, ""), None
+    yield _Tag(Findings(job, rows, last=True)), None
 
 
 def _plan_shares(job: Job, recipe: Recipe) -> Iterator[_Step]:
@@ -160,16 +172,16 @@ def _plan_shares(job: Job, recipe: Recipe) -> Iterator[_Step]:
         shares = [job.part] if job.part else recipe.shares(image, patches, recipe.labels_of(case))
         for places in track(shares, "Regions" if patches else "Pages"):
             if len(known := _known(job, places)) == len(places):
-                yield (Findings(job, list(known.values())), None, ""), None
+                yield _Tag(Findings(job, list(known.values()))), None
                 continue
             page = places[0].page
             where = case.name if page is None or len(image) == 1 else f"{case.name}, page {page}"
             try:
-                draft, group = recipe.draft(image, patches, places)
+                group = recipe.group(image, patches, places)
             except SelfsimError as error:
-                yield (_failure(job, where, error), None, ""), None
+                yield _Tag(_failure(job, where, error)), None
             else:
-                yield (Findings(job), draft, where), group
+                yield _Tag(Findings(job), places, where), group
 
 
 def _failure(job: Job, where: str, error: BaseException) -> Findings:
