@@ -10,7 +10,7 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 from selfsim import SimilarityFeatures, read_image, similarity_features
-from selfsim.textures import write_features
+from selfsim.textures import label_regions, region_features, write_features
 from selfsim_runtime.threads import map_threads
 from tests.image_files import noise, save
 
@@ -51,6 +51,35 @@ def test_interfaces(benchmark, batch, interface, tmp_path):
         "command": lambda: run(*SELFSIM, "features", folder, "-o", tmp_path / "out.csv"),
     }
     benchmark.pedantic(calls[interface], rounds=2, warmup_rounds=1)
+
+
+@pytest.mark.parametrize("interface", ["function", "estimator", "command"])
+def test_many_small_labels(benchmark, interface, tmp_path):
+    benchmark.group = "1,296 discs of 22 px"
+    image = gaussian_filter(noise(1008, 1008), 1)
+    disc = np.hypot(*np.ogrid[-13.5:14, -13.5:14]) < 11
+    labels = np.kron(np.arange(1, 1297).reshape(36, 36), disc).astype("u2")
+    np.save(first := tmp_path / "image.npy", image)
+    np.save(second := tmp_path / "labels.npy", labels)
+    calls = {
+        "function": lambda: region_features(image, labels=labels),
+        "estimator": lambda: SimilarityFeatures().fit_transform(
+            label_regions(image, labels).values()
+        ),
+        "command": lambda: run(*SELFSIM, "features", first, "--labels", second),
+    }
+    benchmark.pedantic(calls[interface], rounds=2, warmup_rounds=1)
+
+
+@pytest.mark.parametrize("pieces", ["compact", "scattered"])
+def test_labels_in_pieces(benchmark, pieces):
+    benchmark.group = "300 labels of 4 tiles"
+    cells = np.pad(np.arange(1, 301).repeat(4), (0, 8800))
+    cells = np.random.default_rng(0).permutation(cells) if pieces == "scattered" else cells
+    image, labels = noise(1600, 1600), np.kron(cells.reshape(100, 100), np.ones((16, 16), int))
+    benchmark.pedantic(
+        lambda: region_features(image, labels=labels, tile=16), rounds=2, warmup_rounds=1
+    )
 
 
 @pytest.mark.parametrize("program", ["import numba", "selfsim features"])

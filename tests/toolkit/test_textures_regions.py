@@ -210,7 +210,12 @@ def test_what_gives_no_feature_at_all_is_named(cli, tmp_path):
     with pytest.raises(ImageError, match="No tile of 8 px fits between its NaN"):
         SimilarityFeatures(8).transform([holed])
     regions = label_regions(np.where(LABELS == 2, np.nan, IMAGE), LABELS)
-    assert np.isnan(SimilarityFeatures(4).transform(regions.values())[:, 0]).tolist() == [0, 1, 1, 0]
+    assert np.isnan(SimilarityFeatures(4).transform(regions.values())[:, 0]).tolist() == [
+        0,
+        1,
+        1,
+        0,
+    ]
 
 
 def test_a_thin_volume_is_not_taken_for_colours():

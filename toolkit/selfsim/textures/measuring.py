@@ -173,6 +173,8 @@ class _Totals:
             total[window.parts] += one
 
     def outcome(self, least_tile: int) -> Outcome:
+        if not self._sums.by_tile:
+            return ImageError("The region has no pixel on the image.")
         regions = self._group.regions
         by_tile = [pooled(sums, regions) for sums in self._sums.by_tile]
         pixels = np.bincount(regions, self._sums.pixels).astype(np.int64)
@@ -210,8 +212,8 @@ def measure(
     totals = None
     with closing(_steps(items, options)) as steps, closing(_run(work, steps, n_jobs)) as done:
         for (tag, survey, window, error), sums in done:
-            if survey and window and sums:
-                totals = totals or _Totals(survey.group)
+            totals = survey and (totals or _Totals(survey.group))
+            if totals and window and sums:
                 totals.add(window, sums)
             else:
                 yield tag, error or (totals and totals.outcome(options.tiles[-1]))
@@ -223,10 +225,10 @@ def _steps(
 ) -> Generator[_Step, None, None]:
     for tag, group in items:
         try:
-            if group:
-                survey = Survey(group, options)
+            survey = group and Survey(group, options)
+            if survey:
                 yield from (_Step(tag, survey, window) for window in survey.windows())
-            yield _Step(tag)
+            yield _Step(tag, survey)
         except (SelfsimError, MemoryError) as error:
             yield _Step(tag, error=error)
 

@@ -17,7 +17,7 @@ from selfsim.textures.regions import checked_label, opened, with_labels
 from selfsim.textures.windows import Group, Part, group_of, parts_of, whole_page
 from selfsim_runtime.progress import track
 from selfsim_spec.checks import flag
-from selfsim_spec.errors import ImageError, ParameterError
+from selfsim_spec.errors import ParameterError
 
 _SHARE_SIDE = 4096
 """In a larger image, the regions that start in one square of this side are measured together."""
