@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 
 from selfsim.textures.batches.cases import found_cases
 from tests.image_files import noise, save
+from tests.volume_files import dataset, save_rtstruct
 
 IMAGES = list(noise(2, 16, 16))
 HALVES = np.tile(np.arange(16, dtype="u1") // 8 + 1, (16, 1))
@@ -52,6 +54,25 @@ def test_a_list_measures_what_the_options_would_and_carries_its_other_columns(cl
     assert cli("features", "--tile", 8, "study/cases.csv").out == run.out
 
 
+def test_a_list_without_masks_takes_them_from_the_option(listed):
+    save(Path("masks/a_mask.png"), HALVES)
+    run, table = listed("image,id,label\na.png,x,2\nb.png,y,1\na.png,z,1\n", "--mask", "masks")
+    assert cells(table, "id", "label", "pixels") == [("x", "2", "64"), ("z", "1", "64")]
+    assert "b.png: It has no mask" in run.err
+
+
+def test_a_list_names_each_cases_region(listed):
+    def outline(name, side):
+        ring = [[0, 0], [side, 0], [side, side], [0, side], [0, 0]]
+        geometry = {"type": "Polygon", "coordinates": [ring]}
+        return {"type": "Feature", "geometry": geometry, "properties": {"name": name}}
+
+    outlines = {"type": "FeatureCollection", "features": [outline("A", 8), outline("B", 12)]}
+    Path("study/m.geojson").write_text(json.dumps(outlines))
+    run, table = listed("image,mask,roi\n" + "".join(f"a.png,m.geojson,{n}\n" for n in "BCA"))
+    assert (run.status, cells(table, "roi", "pixels")) == (1, [("B", "144"), ("A", "64")])
+
+
 def test_a_label_picks_one_region_and_labels_give_them_all(listed):
     _, every = listed("image,labels\na.png,m.png\n")
     _, picked = listed("image,mask,label\na.png,m.png,2.0\na.png,m.png,1\n")
@@ -59,7 +80,14 @@ def test_a_label_picks_one_region_and_labels_give_them_all(listed):
     assert cells(picked, "label", "C_1_1") == cells(every, "label", "C_1_1")[::-1]
 
 
-@pytest.mark.parametrize("text", ["image,mask,label\na.png,m.png,benign", "image,label\na.png,0"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "image,mask,label\na.png,m.png,benign",
+        "image,label\na.png,1",
+        "image,mask,label\na.png,m.png,0",
+    ],
+)
 def test_a_label_that_names_a_class_is_carried(listed, text):
     run, table = listed(text)
     assert (run.status, cells(table, "label")) == (0, [(text.split(",")[-1],)])
@@ -81,7 +109,7 @@ def test_a_bad_row_of_a_list_is_named_and_never_measured_whole(listed):
         ("image,label\na.png,m.nii.gz", [], "Call it mask or labels"),
         ("image\n", [], "no rows"),
         ("image\na.png", ["study"], "either"),
-        ("image\na.png", ["--mask", "study/m.png"], "its masks itself"),
+        ("image,mask\na.png,m.png", ["--mask", "study/m.png"], "its masks itself"),
         ("image,path,pixel_type\na.png,,", ["-o", "study/cases.csv"], "overwrite an input"),
     ],
 )
@@ -111,6 +139,8 @@ def pairs(images, masks, *names):
         ("d/volume-{}.nii", "d/segmentation-{}.nii"),
         ("img/img000{}.nii", "label/label000{}.nii"),
         ("i/roi_{}.png", "m/roi_{}_mask.png"),
+        ("d/images/{}.png", "d/masks/{}.png"),
+        ("d/p{}/image/CT_image.nii", "d/p{}/mask/CT_mask.nii"),
         ("d/slide{}.svs", "d/slide{}.geojson"),
     ],
 )
@@ -138,3 +168,23 @@ def test_what_is_passed_over_is_told(capsys):
     extras, lone = capsys.readouterr().err.splitlines()
     assert "2 file(s) that Cellpose saved" in extras
     assert "b_roi.png" in lone
+
+
+@pytest.mark.parametrize("place", ["image", ".", "mask"])
+def test_a_series_takes_the_only_structure_set_beside_it(place):
+    for patient in "p1", "p2":
+        for z in range(2):
+            slice_ = dataset(
+                SOPClassUID="1.2.840.10008.5.1.4.1.1.2",
+                SeriesInstanceUID="1.2",
+                ImagePositionPatient=[0, 0, z],
+            )
+            slice_.ImageOrientationPatient, slice_.PixelSpacing = [1, 0, 0, 0, 1, 0], [1, 1]
+            slice_.set_pixel_data(noise(4, 4), "MONOCHROME2", 8)
+            Path(f"d/{patient}/image").mkdir(parents=True, exist_ok=True)
+            slice_.save_as(f"d/{patient}/image/{z}.dcm", enforce_file_format=True)
+    Path("d/p1", place).mkdir(exist_ok=True)
+    save_rtstruct(Path("d/p1", place, "RS.dcm"), {})
+    assert pairs("d", "d") == {"d/p1/image": "RS.dcm", "d/p2/image": None}
+    assert pairs("d/p1/image", Path("d/p1", place)) == {"d/p1/image": "RS.dcm"}
+    assert pairs("d/p1/image", "d/p2/image") == {"d/p1/image": "image"}

@@ -57,7 +57,7 @@ def test_iterates_of_a_classic_an_image_and_a_code(cli):
         ("texture a$b^$.png -o ./a$b^$.png", "overwrite an input"),
         ("pifs a$b^$.png -o a$b^$.png", "overwrite an input"),
         ("shape a$b^$.png --base base -o base/key$_$-1.png", "overwrite an input"),
-        ("texture a$b^$.png -o a.gif", ".png or .pdf or .svg"),
+        ("texture a$b^$.png -o a.gif", ".png, .pdf or .svg"),
         ("texture a$b^$.png --level 1.5,1", "level must be"),
         ("texture missing.png", "missing.png"),
         ("ifs fern --steps 0", "from 1 to 60"),

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -33,6 +34,8 @@ class Case:
     """Whether each label of the mask is a region of its own."""
     label: int | None = None
     """The only label to measure."""
+    roi: str | None = None
+    """The only named region to measure."""
     carried: Mapping[str, str] = field(default_factory=dict)
     """The other cells of its row in a list."""
     problem: str | None = None
@@ -48,55 +51,70 @@ def found_cases(paths: Sequence[Path], masks: Path | None, by_label: bool) -> li
     images = list(find_images(paths))
     if masks is None:
         return [Case(str(image), image.absolute()) for image in images]
-    pairs: Iterator[tuple[Path, Path | FileError]]
-    if _is_folder(masks):
-        pairs = MaskFolder(masks, paths).pairs(images)
-    else:  # a mask that lies among the images is left out, but an image may be its own mask
-        others = (image for image in images if image.name != masks.name or _differ(image, masks))
-        pairs = ((image, masks) for image in (images if len(images) == 1 else others))
-    cases = [_paired(image, mask, by_label) for image, mask in pairs]
-    if not cases:
+    pairs = _pairs(images, masks, paths).items()
+    if not pairs:
         raise FileError(f"There are no images apart from the masks in {masks}.")
-    return cases
+    return [_paired(Case(str(image), image.absolute()), mask, by_label) for image, mask in pairs]
 
 
-def _is_folder(masks: Path) -> bool:
-    if not os.path.exists(masks):  # noqa: PTH110 (`Path.exists` raises for a long name)
+def _pairs(images: list[Path], masks: Path, paths: Sequence[Path]) -> dict[Path, Path | FileError]:
+    """A mask that lies among the images is left out, but an image may be its own mask."""
+    if not _exists(masks):
         raise FileError(f"There is no {masks}. Name a mask file, or a folder of them.")
-    return masks.is_dir()
+    if masks.is_dir() and (masks in images or not _is_one_image(masks)):
+        return dict(MaskFolder(masks, paths).pairs(images))
+    others = (i for i in images if i.name != masks.name or place(i) != place(masks))
+    return dict.fromkeys(images if len(images) == 1 else others, masks)
 
 
-def _differ(image: Path, mask: Path) -> bool:
-    return place(image) != place(mask)
+def _exists(path: Path) -> bool:
+    return any(map(os.path.exists, [path, *files_of(path)]))
 
 
-def _paired(image: Path, mask: Path | FileError, by_label: bool) -> Case:
-    if isinstance(mask, FileError):
-        case = Case(str(image), image.absolute(), by_label=by_label, problem=str(mask))
-        is_there = any(map(os.path.exists, case.files()))
-        return case if is_there else replace(case, problem="No such file or folder.")
-    return Case(str(image), image.absolute(), mask.absolute(), str(mask), by_label)
+def _is_one_image(folder: Path) -> bool:
+    with suppress(FileError):
+        return list(islice(find_images(folder), 2)) == [folder]
+    return False
 
 
-def listed_cases(path: Path) -> list[Case]:
-    """A case for each row of a CSV list."""
+def _paired(case: Case, mask: Path | FileError | None, by_label: bool) -> Case:
+    if isinstance(mask, Path):
+        return replace(case, mask=mask.absolute(), mask_name=str(mask), by_label=by_label)
+    problem = str(mask or "It is named like a mask.")
+    problem = problem if _exists(case.image) else "No such file or folder."
+    return replace(case, by_label=by_label, problem=problem)
+
+
+def listed_cases(path: Path, masks: Path | None = None, by_label: bool = False) -> list[Case]:
+    """A case for each row of a CSV list. `masks` serves a list that names none."""
     from selfsim.files.sheets import read_sheet
 
     sheet = read_sheet(path, ["image"])
     if not len(sheet):
         raise FileError(f"{path} has no rows under its header.")
-    masked = "mask" in sheet or "labels" in sheet
-    if not masked:
+    has_masks = "mask" in sheet or "labels" in sheet
+    if has_masks and masks:
+        raise FileError(f"{path} names its masks itself. Leave out --mask and --labels.")
+    if not has_masks:
         _check_no_masks(sheet)
-    picks = masked and any(_label(row) is not None for row in sheet)  # otherwise it names classes
-    ours = "image", "mask", "labels", *["label"] * picks
+    masked = has_masks or masks is not None
+    labels = set(map(_label, sheet)) - {None}
+    picks = masked and bool(labels) and 0 not in labels  # otherwise the column holds classes
+    ours = "image", "mask", "labels", *["roi"] * masked, *["label"] * picks
     own = {sheet.position(name) for name in ours if name in sheet}
     carried = [(name, n) for n, name in enumerate(sheet.columns) if n not in own]
+    images = [image for row in sheet if (image := row.path("image"))] if masks else []
+    pairs = _pairs(list(dict.fromkeys(images)), masks, images) if masks else {}
     cases = []
     for row in sheet:
         case = Case(row["image"], Path(), carried={name: row.cells[n] for name, n in carried})
         try:
-            cases.append(_listed(case, row, masked, picks))
+            case = _listed(case, row, has_masks, picks)
+            if masks:
+                case = _paired(
+                    case, pairs.get(row.path("image") or Path()), by_label or case.by_label
+                )
+            cases.append(replace(case, roi=row["roi"]) if masked and row["roi"] else case)
         except FileError as error:
             cases.append(replace(case, name=case.name or "A row", problem=str(error)))
     return cases
@@ -112,14 +130,14 @@ def _check_no_masks(sheet: Sheet) -> None:
             )
 
 
-def _listed(case: Case, row: SheetRow, masked: bool, picks: bool) -> Case:
+def _listed(case: Case, row: SheetRow, has_masks: bool, picks: bool) -> Case:
     column = "labels" if row["labels"] else "mask"
     image, mask, label = row.path("image"), row.path(column), _label(row) if picks else None
     if image is None:
         raise row.error("its image is blank")
     if row["mask"] and row["labels"]:
         raise row.error("it has both a mask and labels. Keep one")
-    if masked and mask is None:
+    if has_masks and mask is None:
         raise row.error("its mask is blank. List whole images in a file without that column")
     if picks and row["label"] and label is None:
         raise row.error(f"its label is {row['label']!r}, which is not a whole number")

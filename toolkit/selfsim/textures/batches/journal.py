@@ -5,8 +5,9 @@ are filed under the run's parameters, which include selfsim's build, and under t
 """
 
 import json
+import marshal
 import sqlite3
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -21,7 +22,7 @@ _SCHEMA = """
     PRAGMA synchronous = NORMAL;
     PRAGMA cache_size = -256;
     CREATE TABLE IF NOT EXISTS runs (run INTEGER PRIMARY KEY, parameters TEXT UNIQUE);
-    CREATE TABLE IF NOT EXISTS found (run INTEGER, stamp TEXT, rows TEXT, complete INTEGER);
+    CREATE TABLE IF NOT EXISTS found (run INTEGER, stamp TEXT, rows BLOB, complete INTEGER);
     CREATE INDEX IF NOT EXISTS found_by_stamp ON found (run, stamp);
 """
 
@@ -38,7 +39,7 @@ class Journal:
             return job
         query = "SELECT rows, complete FROM found WHERE run = ? AND stamp = ? ORDER BY rowid"
         found = self._database.execute(query, (self._run, job.stamp)).fetchall()
-        known = {key: Row(key, tuple(cells)) for r, _ in found for key, cells in json.loads(r)}
+        known = {key: Row(key, cells) for r, _ in found for key, cells in marshal.loads(r)}
         return job._replace(known=known, complete=any(complete for _, complete in found))
 
     def recording(
@@ -51,7 +52,7 @@ class Journal:
                 job = found.job
                 whole = whole and not found.failures
                 if not job.complete and (found.rows or (found.last and whole)):
-                    entry = self._run, job.stamp, json.dumps(found.rows), found.last and whole
+                    entry = self._run, job.stamp, _packed(found.rows), found.last and whole
                     added = self._database.execute("INSERT INTO found VALUES (?, ?, ?, ?)", entry)
                     first = first or added.lastrowid
                     if found.last and whole:  # earlier passes over this case add nothing now
@@ -64,6 +65,10 @@ class Journal:
     def forget_other_runs(self) -> None:
         for table in "runs", "found":
             self._database.execute(f"DELETE FROM {table} WHERE run != ?", (self._run,))
+
+
+def _packed(rows: Iterable[Row]) -> bytes:
+    return marshal.dumps(list(map(tuple, rows)))  # JSON would take as long as the CSV does
 
 
 @contextmanager

@@ -2,13 +2,15 @@
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from selfsim.files import bare_name
-from selfsim.files.folders import listed_masks
+from selfsim.files.folders import listed_images, listed_masks
+from selfsim.files.formats import format_of
 from selfsim.terminal import say
 from selfsim_spec.errors import FileError
 
@@ -34,7 +36,7 @@ class MaskFolder:
         self._root, self._real = root, root.resolve()
         self._holds_images = any(place(path).is_relative_to(self._real) for path in inputs)
         self._whole_folders = any(map(os.path.isdir, inputs))
-        self._listing = cache(self._list)
+        self._listing, self._folders_of = cache(self._list), cache(self._folders)
         self._real_folder: Callable[[Path], Path] = cache(Path.resolve)
 
     def pairs(self, found: Sequence[Path]) -> Iterator[tuple[Path, Path | FileError]]:
@@ -43,14 +45,18 @@ class MaskFolder:
         held = {path for path in found if path not in extras and self._holds(path)}
         images = [path for path in found if path not in extras and path not in held]
         names = {(image.parent, bare_name(image)) for image in images}
-        candidates = [self._candidates(image, names) for image in images]
+        crowds = Counter(image.parent for image in images)
+        candidates = [
+            self._candidates(image, names) or self._lone(image, crowds[image.parent] == 1)
+            for image in images
+        ]
         claimants = defaultdict(set)
         for image, masks in zip(images, candidates, strict=True):
             for mask in masks:
                 claimants[mask].add(self._real_folder(image.parent))
         _tell("that Cellpose saved beside its masks", extras)
         if self._whole_folders:
-            folders = {mask.parent.relative_to(self._root).parts for mask in claimants}
+            folders = {mask.parent for mask in claimants}
             listed = {mask for f in folders for each in self._listing(f).values() for mask in each}
             unused = {self._place(mask): mask for mask in held | listed}
             claimed = set(map(self._place, claimants))
@@ -83,28 +89,55 @@ class MaskFolder:
         return self._is_mask(path) and self._place(path).is_relative_to(self._real)
 
     def _is_mask(self, path: Path) -> bool:
-        """In a folder that also holds the images, only its name or its format marks a mask."""
-        is_outline = path.suffix.lower() == ".geojson" or path.name.lower().endswith(".seg.nrrd")
-        return not self._holds_images or is_outline or bool(_MASK.search(bare_name(path)))
+        """In a folder that also holds the images, only a word or its format marks a mask."""
+        if not self._holds_images or path.name.lower().endswith(".seg.nrrd"):
+            return True
+        return bool(_MASK.search(bare_name(path)) or self._is_mask_folder(path.parent))
 
-    def _list(self, parts: tuple[str, ...]) -> dict[str, list[Path]]:
-        """The masks in a sub-folder, by the name of the image that they would serve."""
-        by_name = defaultdict(list)
-        folder = self._root.joinpath(*parts)
-        for mask in listed_masks(folder) if folder.is_dir() else ():
-            if self._is_mask(mask) and not (mask.is_dir() or _is_cellpose_extra(mask)):
-                for name in {bare_name(mask), _without(_MASK, bare_name(mask))}:
-                    by_name[name].append(mask)
+    def _is_mask_folder(self, folder: Path) -> bool:
+        is_named = bool(_MASK.fullmatch(folder.name))
+        return is_named and not (self._holds_images and self._real_folder(folder) == self._real)
+
+    def _list(self, folder: Path) -> dict[str, list[Path]]:
+        """The masks in a folder, by the name of the image that they would serve."""
+        by_name: dict[str, list[Path]] = defaultdict(list)
+        if folder.is_dir():
+            images = set(listed_images(folder) if self._holds_images else ())
+            for mask in listed_masks(folder):
+                is_mask = mask not in images or self._is_mask(mask)
+                if is_mask and not (mask.is_dir() or _is_cellpose_extra(mask)):
+                    for name in {bare_name(mask), _without(_MASK, bare_name(mask))}:
+                        by_name[name].append(mask)
         return by_name
 
+    def _beside(self, folder: Path) -> list[Path]:
+        """The folders such as `mask` in this one, which lie in ours."""
+        with suppress(OSError):
+            named = (f for f in sorted(folder.iterdir()) if self._is_mask_folder(f))
+            return [f for f in named if self._real_folder(f).is_relative_to(self._real)]
+        return []
+
+    def _folders(self, home: Path) -> list[Path]:
+        """Where the masks of a folder's images may be, the likeliest first."""
+        parts = Path(os.path.normpath(home.absolute())).parts[1:]
+        mirrors = [self._root.joinpath(*parts[start:]) for start in range(len(parts) + 1)]
+        return mirrors + self._beside(home) + self._beside(home.parent)
+
     def _candidates(self, image: Path, images: set[tuple[Path, str]]) -> list[Path]:
-        folders = Path(os.path.normpath(image.absolute())).parts[1:-1]
         names = list(_served_names(image, images))
-        for start in range(len(folders) + 1):
-            listing = self._listing(folders[start:])
+        for listing in map(self._listing, self._folders_of(image.parent)):
             for name in filter(listing.__contains__, names):
                 return listing[name]
         return []
+
+    def _lone(self, image: Path, is_alone: bool) -> list[Path]:
+        """For the only series in a folder, the RTSTRUCT or SEG in or beside it, by any name."""
+        if not os.path.isdir(image):  # noqa: PTH112
+            return []
+        near = [image, *([image.parent, *self._beside(image.parent)] if is_alone else [])]
+        ours = (f for f in near if self._real_folder(f).is_relative_to(self._real))
+        masks = {mask for f in ours for each in self._listing(f).values() for mask in each}
+        return sorted(mask for mask in masks if format_of(mask) == "dicom")
 
 
 def _served_names(image: Path, images: set[tuple[Path, str]]) -> Iterator[str]:

@@ -102,14 +102,12 @@ class _Inputs:
             raise ParameterError("Name either images and folders, or a list of them with --list.")
         if mask is not None and labels is not None:
             raise ParameterError("Give masks or labels, not both.")
-        if cases is not None and (mask, labels) != (None, None):
-            raise ParameterError("A list names its masks itself, in a column mask or labels.")
         files = {"cases": cases, "mask": mask, "labels": labels}.items()
         return _Inputs(named, *(None if v is None else file_path(name, v) for name, v in files))
 
     def cases(self) -> list[Case]:
         if self.listing:
-            return listed_cases(self.listing)
+            return listed_cases(self.listing, self.mask or self.labels, self.labels is not None)
         return found_cases(self.paths, self.mask or self.labels, self.labels is not None)
 
     def regions(self) -> dict[str, str | None]:

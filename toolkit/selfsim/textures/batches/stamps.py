@@ -1,5 +1,6 @@
 """Telling whether a case's files have changed, between runs or during one."""
 
+import time
 from collections.abc import Generator, Sequence
 from contextlib import closing, suppress
 from hashlib import blake2b
@@ -8,13 +9,15 @@ from pathlib import Path
 from selfsim.textures.batches.cases import Case
 from selfsim.textures.batches.rows import Findings, Job
 
+_FEW_FILES = 8  # a series of more is looked at once a second, and at its end
+
 
 def stamped(case: Case) -> Job:
     return Job(case, _stamp(case, list(case.files())))
 
 
 def _stamp(case: Case, files: Sequence[Path]) -> str:
-    facts: list[object] = [str(case.image), str(case.mask), case.by_label, case.label]
+    facts: list[object] = [str(case.image), str(case.mask), case.by_label, case.label, case.roi]
     for path in files:
         with suppress(OSError):  # reading it will say what is wrong
             status = path.stat()
@@ -25,17 +28,19 @@ def _stamp(case: Case, files: Sequence[Path]) -> str:
 def unchanged(findings: Generator[Findings, None, None]) -> Generator[Findings, None, None]:
     """The findings, up to where a case's files change. A failure stands for the rest of it."""
     files: list[Path] | None = None
-    changed = False
+    changed, unchecked, due = False, False, 0.0
     with closing(findings):
         for found in findings:
             job = found.job
-            if (found.rows or found.failures) and not (changed or job.complete):
+            unchecked |= bool(found.rows or found.failures) and not (changed or job.complete)
+            if unchecked and (found.last or time.monotonic() >= due):
                 files = files or list(job.case.files())
-                changed = _stamp(job.case, files) != job.stamp
+                changed, unchecked = _stamp(job.case, files) != job.stamp, False
+                due = time.monotonic() + 1 if len(files) > _FEW_FILES else 0
             if not changed:
                 yield found
             elif found.last:
                 failure = "It or its mask changed while it was measured. Measure it again."
                 yield Findings(job, failures=[f"{job.case.name}: {failure}"], last=True)
             if found.last:
-                files, changed = None, False
+                files, changed, due = None, False, 0
