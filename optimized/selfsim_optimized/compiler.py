@@ -4,18 +4,27 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import intrinsic
 
-from selfsim_optimized.internals import WITHOUT_COUNTING, InnerCompiler, cache_on_disk
+from selfsim_optimized.internals import (
+    WITHOUT_COUNTING,
+    InnerCompiler,
+    KernelCompiler,
+    LeanCompiler,
+    cache_on_disk,
+)
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _EVERY = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _INNER = _EVERY | {"no_cpython_wrapper": True, "pipeline_class": InnerCompiler}
+_LEAN = _INNER | WITHOUT_COUNTING | {"pipeline_class": LeanCompiler}
 
 
 def kernel(function: F, **options: bool) -> F:
     """Compile a function that Python calls. For Ctrl-C, keep calls short or see `stoppable`."""
-    return cast(F, cache_on_disk(numba.njit(nogil=True, **_EVERY, **options)(function)))
+    compile_ = numba.njit(nogil=True, pipeline_class=KernelCompiler, **_EVERY, **options)
+    return cast(F, cache_on_disk(compile_(function)))
 
 
 def bare_kernel(function: F) -> F:
@@ -31,3 +40,27 @@ def bare(function: F) -> F:
 def inlined(function: F) -> F:
     """Compile a function that only kernels call. Its arguments may be vectors."""
     return cast(F, numba.njit(forceinline=True, **_INNER)(function))
+
+
+def lean(function: F) -> F:
+    """A `bare` function of scalars, spans and vectors, which compiles in about half the time.
+
+    It may use no array expression or closure, and its loops are not vectorised for it.
+    """
+    return cast(F, numba.njit(**_LEAN)(function))
+
+
+def lean_inlined(function: F) -> F:
+    return cast(F, numba.njit(forceinline=True, **_LEAN)(function))
+
+
+@intrinsic
+def settled(_: Any, value: Any) -> Any:
+    """settled(f(x)), where f returns None exactly if x is: the result with its own type.
+
+    numba compiles only the branch `x is None` for None, but both branches for anything else.
+    """
+    kind = value.type if isinstance(value, numba.types.Optional) else value
+    return kind(value), lambda context, builder, _, given: context.cast(
+        builder, *given, value, kind
+    )

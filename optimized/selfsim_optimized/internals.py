@@ -6,6 +6,7 @@ function, although only the kernels that hold them ever run. `pyproject.toml` bo
 version for this module's sake, and `tests/optimized/test_compiler.py` fails if a name changes.
 """
 
+import gc
 import logging
 import os
 import pickle
@@ -13,12 +14,13 @@ import sys
 import tempfile
 import zlib
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 import numba
+from llvmlite import ir
 from numba.core import codegen, compiler, serialize
 from numba.core.runtime import rtsys
 from numba.misc.appdirs import user_cache_dir
@@ -61,6 +63,75 @@ class _InnerLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
 class InnerCompiler(compiler.Compiler):  # type: ignore[misc]
     def __init__(self, typing: Any, target: Any, _: Any, *rest: Any) -> None:
         super().__init__(typing, target, _InnerLibrary(target.codegen(), "inner"), *rest)
+
+
+class _LeanLibrary(_InnerLibrary):
+    def add_ir_module(self, module: Any) -> None:
+        """Its loops are vectors already, and LLVM's copies of them would only slow compiling."""
+        rules = ["llvm.loop.unroll.runtime.disable"], ["llvm.loop.isvectorized", ir.IntType(32)(1)]
+        loop = module.add_metadata([module.add_metadata(rule) for rule in rules])
+        loop.operands = (loop, *loop.operands)
+        for function in module.functions:
+            for block in function.blocks:
+                block.terminator.set_metadata("llvm.loop", loop)
+        super().add_ir_module(module)
+
+
+class _RememberedTyping:
+    """Types each operation once, and compiles no copy of a function for a constant argument."""
+
+    def __init__(self, context: Any) -> None:
+        self._context, self._resolve = (
+            context,
+            cache(partial(context.resolve_function_type, kws={})),
+        )
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+    def resolve_function_type(self, function: Any, given: Any, keywords: Any) -> Any:
+        if keywords:
+            return self._context.resolve_function_type(function, given, keywords)
+        if isinstance(function, numba.types.Dispatcher):
+            given = map(numba.types.unliteral, given)
+        return self._resolve(function, tuple(given))
+
+
+_NEEDLESS = {
+    *("WithLifting", "InlineClosureLikes", "MakeFunctionToJitFunction", "InlineInlinables"),
+    *("InlineOverloads", "FindLiterallyCalls", "LiteralUnroll", "RewriteDynamicRaises"),
+    *("LiteralPropagationSubPipelinePass", "NopythonRewrites"),
+    "NoPythonSupportedFeatureValidation",
+}
+
+
+class LeanCompiler(compiler.Compiler):  # type: ignore[misc]
+    """An `InnerCompiler` without the passes that serve arrays, closures and `with`."""
+
+    _typing = staticmethod(cache(_RememberedTyping))
+
+    def __init__(self, typing: Any, target: Any, _: Any, *rest: Any) -> None:
+        super().__init__(
+            self._typing(typing), target, _LeanLibrary(target.codegen(), "lean"), *rest
+        )
+
+    def define_pipelines(self) -> Any:
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [each for each in pipeline.passes if each[0].__name__ not in _NEEDLESS]
+        pipeline.finalize()
+        return [pipeline]
+
+
+class KernelCompiler(compiler.Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Any) -> Any:
+        """Compiling makes millions of objects, and looking for cycles in them takes a second."""
+        collects = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile_extra(function)
+        finally:
+            if collects:
+                gc.enable()
 
 
 @cache
@@ -126,13 +197,13 @@ class _DiskCache:
         folder, name = _announce_compiling(), self._name(signature, result.codegen)
         if folder is None or result.library.has_dynamic_globals:
             return
-        content, partial = serialize.dumps(result._reduce()), folder / f"{name}.{os.getpid()}"
+        content, unfinished = serialize.dumps(result._reduce()), folder / f"{name}.{os.getpid()}"
         with suppress(OSError):  # a full disk only costs the next run its time
             for other in folder.glob(f"{self._stem}-*"):
                 if not other.name.startswith(name.rpartition("-")[0]):  # of older sources
                     other.unlink()
-            partial.write_bytes(content + sha256(content).digest())
-            partial.replace(folder / name)
+            unfinished.write_bytes(content + sha256(content).digest())
+            unfinished.replace(folder / name)
 
 
 def cache_on_disk(dispatcher: Any) -> Any:

@@ -1,25 +1,40 @@
 """Vectors for kernels, as LLVM vector types, which compile on any processor.
 
-A vector supports `+`, `-`, `*`, `/`, `&`, `|`, `^`, `>>` and `<<` with another of its type. Offsets
-count elements from the start of a C-contiguous array, and are not checked. `lanes` must be a
-constant. Float results may differ between processors, so use them to discard, never to decide.
+A vector supports `+ - * / & | ^ >> <<` with another of its type or with a scalar, `vector[l]` and
+`len`. Comparisons give a mask, for `where` and `bits`. Offsets count elements from the start of a
+span or a C-contiguous array. `lanes` is a constant, or a vector with that many lanes. Only
+`multiply_add` may round differently on another processor, so use it to discard, never to decide.
 """
 
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numba
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import DTypeLike, NDArray
 
+from selfsim_optimized.memory import address
+
 Vec = Any
 """The annotation of a vector inside a kernel."""
 
 _I32 = ir.IntType(32)
+
+
+def _width() -> int:
+    features = numba.config.CPU_FEATURES
+    if features is None:
+        features = binding.get_host_cpu_features().flatten()
+    return 16 if "+avx512f" in features else 8
+
+
+WIDTH = _width()
+"""The float32 lanes to work in: one register's with AVX-512 or AVX2, and two elsewhere."""
 
 
 def aligned_zeros(size: int, dtype: DTypeLike) -> NDArray[Any]:
@@ -84,29 +99,31 @@ def _pick(builder: Any, vector: Any, lanes: Any) -> Any:
     return builder.shuffle_vector(vector, vector, ir.VectorType(_I32, len(indices))(indices))
 
 
-def _address(builder: Any, context: Any, signature: Any, array: Any, offset: Any, kind: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [offset]), kind.as_pointer())
+def _lanes(count: Any) -> int:
+    return int(count.lanes if isinstance(count, _Vector) else count.literal_value)
 
 
-def _load(builder: Any, context: Any, signature: Any, array: Any, offset: Any, _: Any) -> Any:
+def _load(builder: Any, context: Any, signature: Any, *values: Any) -> Any:
     kind = context.get_value_type(signature.return_type)
-    address = _address(builder, context, signature, array, offset, kind)
-    return builder.load(address, typ=kind, align=1)
+    start = address(context, builder, signature, values, kind.count)
+    return builder.load(builder.bitcast(start, kind.as_pointer()), typ=kind, align=1)
 
 
-def _store(builder: Any, context: Any, signature: Any, array: Any, offset: Any, value: Any) -> Any:
-    builder.store(value, _address(builder, context, signature, array, offset, value.type), align=1)
+def _store(builder: Any, context: Any, signature: Any, *values: Any) -> Any:
+    kind = values[2].type
+    start = address(context, builder, signature, values, kind.count)
+    builder.store(values[2], builder.bitcast(start, kind.as_pointer()), align=1)
     return context.get_dummy_value()
 
 
 def _gather(builder: Any, context: Any, signature: Any, array: Any, offset: Any, at: Any) -> Any:
     vector = context.get_value_type(signature.return_type)(None)
-    element = vector.type.element
-    start = _address(builder, context, signature, array, offset, element)
     for lane in map(_I32, range(vector.type.count)):
-        address = builder.gep(start, [builder.extract_element(at, lane)], source_etype=element)
-        vector = builder.insert_element(vector, builder.load(address, typ=element), lane)
+        index = builder.add(offset, builder.sext(builder.extract_element(at, lane), offset.type))
+        element = address(context, builder, signature, (array, index))
+        vector = builder.insert_element(
+            vector, builder.load(element, typ=vector.type.element), lane
+        )
     return vector
 
 
@@ -147,11 +164,32 @@ def _greater(builder: Any, context: Any, signature: Any, a: Any, b: Any) -> Any:
     return builder.zext(bits, ir.IntType(64))
 
 
+def _bits(builder: Any, context: Any, signature: Any, mask: Any) -> Any:
+    return builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), ir.IntType(64))
+
+
+def _halves(builder: Any, a: Any) -> tuple[Any, Any]:
+    half = a.type.count // 2
+    return _pick(builder, a, range(half)), _pick(builder, a, range(half, 2 * half))
+
+
 def _total(builder: Any, context: Any, signature: Any, a: Any) -> Any:
     add = builder.fadd if signature.args[0].is_float else builder.add
-    while (half := a.type.count // 2) > 0:
-        a = add(_pick(builder, a, range(half)), _pick(builder, a, range(half, 2 * half)))
+    while a.type.count > 1:
+        a = add(*_halves(builder, a))
     return builder.extract_element(a, _I32(0))
+
+
+def _largest(builder: Any, context: Any, signature: Any, a: Any) -> Any:
+    while a.type.count > 1:
+        low, high = _halves(builder, a)
+        a = builder.select(_compare(builder, signature.args[0], low, high), low, high)
+    return builder.extract_element(a, _I32(0))
+
+
+def _join(builder: Any, context: Any, signature: Any, a: Any, b: Any) -> Any:
+    count = 2 * a.type.count
+    return builder.shuffle_vector(a, b, ir.VectorType(_I32, count)(list(range(count))))
 
 
 def _least_lane(builder: Any, context: Any, signature: Any, a: Any, mask: Any) -> Any:
@@ -177,7 +215,7 @@ def _dot_pairs(builder: Any, context: Any, signature: Any, sums: Any, a: Any, b:
     return builder.add(sums, builder.add(even, odd))
 
 
-load = _primitive(lambda array, at, lanes: _Vector(array.dtype, lanes.literal_value), _load, True)
+load = _primitive(lambda array, at, lanes: _Vector(array.dtype, _lanes(lanes)), _load, True)
 """load(array, offset, lanes)"""
 
 gather = _primitive(lambda array, offset, at: _Vector(array.dtype, at.lanes), _gather)
@@ -186,7 +224,7 @@ gather = _primitive(lambda array, offset, at: _Vector(array.dtype, at.lanes), _g
 store = _primitive(lambda array, offset, vector: types.none, _store)
 """store(array, offset, vector)"""
 
-splat = _primitive(lambda x, lanes: _Vector(types.unliteral(x), lanes.literal_value), _splat, True)
+splat = _primitive(lambda x, lanes: _Vector(types.unliteral(x), _lanes(lanes)), _splat, True)
 """splat(scalar, lanes): the scalar in every lane."""
 
 convert = _primitive(lambda vector, dtype: _Vector(dtype.instance_type, vector.lanes), _convert)
@@ -200,15 +238,69 @@ view = _primitive(
 )
 """view(vector, np.int16): the same bits as another type."""
 
+counting = _primitive(
+    lambda lanes: _Vector(types.int32, _lanes(lanes)),
+    lambda ll, context, s, _: context.get_value_type(s.return_type)([*range(s.return_type.lanes)]),
+    True,
+)
+"""counting(lanes): 0, 1, 2, … as int32."""
+
+join = _primitive(lambda a, b: _Vector(a.dtype, 2 * a.lanes), _join)
+"""join(a, b): the lanes of a, and then those of b."""
+
+halves = _primitive(
+    lambda a: types.UniTuple(_Vector(a.dtype, a.lanes // 2), 2),
+    lambda ll, context, s, a: context.make_tuple(ll, s.return_type, _halves(ll, a)),
+)
+"""halves(vector): the two vectors that `join` would make it of."""
+
 absolute = _primitive(lambda a: a, _absolute)
 
-maximum = _primitive(
-    lambda a, b: a, lambda ll, _, s, a, b: ll.select(_compare(ll, s.args[0], a, b), a, b)
-)
+floor = _primitive(lambda a: a, lambda ll, _, s, a: _call(ll, "floor", a.type, a))
 
-minimum = _primitive(
-    lambda a, b: a, lambda ll, _, s, a, b: ll.select(_compare(ll, s.args[0], b, a), a, b)
+
+def _spread(builder: Any, context: Any, signature: Any, values: Any) -> list[Any]:
+    """The last two arguments, of which one may be a scalar, as vectors."""
+    kinds = signature.args[-2:]
+    vector = _either(*kinds)
+    lanes = context.get_value_type(vector)
+    return [
+        value
+        if kind == vector
+        else _splat_as(builder, lanes, context.cast(builder, value, kind, vector.dtype))
+        for kind, value in zip(kinds, values[-2:], strict=True)
+    ]
+
+
+def _either(a: Any, b: Any) -> Any:
+    """The vector type of two operands, or None if they do not go together."""
+    if isinstance(a, _Vector):
+        return a if a == b or isinstance(b, types.Number) else None
+    return b if isinstance(b, _Vector) and isinstance(a, types.Number) else None
+
+
+def _extreme(order: int) -> Callable[..., Any]:
+    def emit(builder: Any, context: Any, signature: Any, *values: Any) -> Any:
+        pair = _spread(builder, context, signature, values)
+        return builder.select(_compare(builder, signature.return_type, *pair[::order]), *pair)
+
+    return _primitive(_either, emit)
+
+
+maximum, minimum = _extreme(1), _extreme(-1)
+"""maximum(a, b): of each pair of lanes; b's where one is NaN. Either may be a scalar."""
+
+where = _primitive(
+    lambda mask, a, b: _either(a, b),
+    lambda ll, context, s, mask, *both: ll.select(mask, *_spread(ll, context, s, both)),
 )
+"""where(mask, a, b): like NumPy's. Either may be a scalar."""
+
+bits = _primitive(lambda mask: types.int64, _bits)
+"""bits(mask): an int64 with a bit for each lane."""
+
+largest = _primitive(lambda a: a.dtype, _largest)
+"""largest(vector): its largest lane."""
 
 sqrt = _primitive(lambda a: a, lambda ll, _, s, a: _call(ll, "sqrt", a.type, a))
 
@@ -244,15 +336,21 @@ lowest_bit = _primitive(
 """lowest_bit(x): the position of the lowest set bit of an integer."""
 
 
-def _define_operator(name: str, on_integers: str, on_floats: str = "") -> None:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return getattr(builder, on_floats if signature.args[0].is_float else on_integers)(*values)
+def _define_operator(name: str, on_integers: str, on_floats: str = "", relation: str = "") -> None:
+    def result(a: Any, b: Any) -> Any:
+        vector = _either(a, b)
+        return _Vector(types.boolean, vector.lanes) if vector and relation else vector
 
-    for function in getattr(operator, f"__{name}__"), getattr(operator, f"__i{name}__"):
-        type_callable(function)(
-            lambda _: lambda a, b: a if isinstance(a, _Vector) and a == b else None
-        )
-        lower_builtin(function, _Vector, _Vector)(emit)
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        instruction = on_floats if _either(*signature.args).is_float else on_integers
+        operands = _spread(builder, context, signature, values)
+        return getattr(builder, instruction)(*[relation] * bool(relation), *operands)
+
+    for prefix in [""] if relation else ["", "i"]:
+        function = getattr(operator, f"__{prefix}{name}__")
+        type_callable(function)(lambda _: result)
+        for kinds in (_Vector, _Vector), (_Vector, types.Number), (types.Number, _Vector):
+            lower_builtin(function, *kinds)(emit)
 
 
 _define_operator("add", "add", "fadd")
@@ -264,3 +362,12 @@ _define_operator("or", "or_")
 _define_operator("xor", "xor")
 _define_operator("rshift", "ashr")
 _define_operator("lshift", "shl")
+for _name, _relation in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
+    _define_operator(_name, "icmp_signed", "fcmp_ordered", _relation)
+
+type_callable(operator.getitem)(lambda _: lambda a, at: a.dtype if isinstance(a, _Vector) else None)
+lower_builtin(operator.getitem, _Vector, types.Integer)(
+    lambda context, builder, signature, values: builder.extract_element(*values)
+)
+type_callable(len)(lambda _: lambda a: types.int64 if isinstance(a, _Vector) else None)
+lower_builtin(len, _Vector)(lambda _, ll, s, values: ir.IntType(64)(s.args[0].lanes))

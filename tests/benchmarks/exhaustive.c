@@ -7,7 +7,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LANES = 16, GROUPS = 4, RUN = LANES * GROUPS };
+/* Vectors wider than the processor's would be taken apart, and cost ten times as much. */
+#if defined(__AVX512F__)
+enum { LANES = 16 };
+#elif defined(__AVX__)
+enum { LANES = 8 };
+#else
+enum { LANES = 4 };
+#endif
+enum { GROUPS = 4, RUN = LANES * GROUPS };
 typedef float floats __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 typedef int ints __attribute__((vector_size(4 * LANES)));
 
@@ -78,7 +86,8 @@ static inline void run_errors(const struct level *l, const float *range, int fir
 }
 
 static float least_error(const struct level *l, const float *range, int top, int left) {
-  const ints lane = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  ints lane;
+  for (int at = 0; at < LANES; at++) lane[at] = at;
   floats least = (floats){0} + 1e30f, error[GROUPS];
   for (int y = 0; y < l->places; y++) {
     int overlap = l->factor == 1 && abs(y - top) < l->side ? l->side : 0;
@@ -117,4 +126,15 @@ double exhaustive_feature(const double *image, int side, int i, int j) {
   }
   free(l.boxes);
   return total / (side * side);
+}
+
+/* A row of all features for each of `count` tiles, which lie end to end. Threads share the tiles. */
+void exhaustive_tiles(const double *tiles, int count, int side, int features, double *out) {
+#pragma omp parallel for schedule(dynamic, 8)
+  for (int tile = 0; tile < count; tile++) {
+    const double *pixels = tiles + (size_t)tile * side * side;
+    double *next = out + (size_t)tile * features;
+    for (int i = 1; side >> i >= 2; i++)
+      for (int j = i; j >= 0; j--) *next++ = exhaustive_feature(pixels, side, i, j);
+  }
 }

@@ -1,11 +1,21 @@
 """The first paper, fast.
 
-`features` hands each level to one of three routes: `sphere` for 2×2 ranges, `spectrum` for a few
-large ones and `tiles` for the rest. A route only discards domains that provably cannot win.
-`fitting` judges the others in float64, and `best` applies the spec's rules to them.
+`features` plans `jobs` and runs one of two kernels on every thread. `lanes` searches many small
+tiles side by side and tries every domain. `tiles` searches one tile at a time, and hands each level
+to a route: `sphere` for 2×2 ranges, `packed` for 4×4 and 8×8, and `spectrum` for larger ones.
+
+A route only discards domains that provably cannot win, with `probes` and then `estimates`. `best`
+judges the others by `fitting`, in float64, and applies the spec's rule to them. Read `blocks`,
+`fitting`, `pools` and `best` first.
 """
 
-from selfsim_optimized.similarity.features import search, search_level, search_stages, tile_features
+from selfsim_optimized.similarity.features import (
+    TileMatches,
+    search,
+    search_level,
+    tile_features,
+    tile_matches,
+)
 from selfsim_optimized.similarity.steps import (
     block_statistics,
     domain_pool,
@@ -15,13 +25,14 @@ from selfsim_optimized.similarity.steps import (
 )
 
 __all__ = [
+    "TileMatches",
     "block_statistics",
     "domain_pool",
     "error_map",
     "norm",
     "search",
     "search_level",
-    "search_stages",
     "similarity_test",
     "tile_features",
+    "tile_matches",
 ]

@@ -1,89 +1,244 @@
-"""Each range's winner so far (eqs. 7 to 9). Domains may be offered in any order."""
+"""Each range's winner: the first of its pool with Err ≤ max(AErr + slack, least + tie).
 
+A route may `note` domains in any order, with bounds on their errors. The upper bounds lower the
+range's *ceiling*, and a domain is only judged in float64 if its lower bound is still under the
+ceiling when the route has finished. Bounds are on the *size* of the residual of the range at
+length 1: its 2-norm under "rms", and else its 1-norm.
+
+Two things can leave a range in doubt, and then `finish` judges its whole pool. The winner may fall
+out of the bar while another that was passed over stays in. Or the search may end early at an
+acceptable Err, while an earlier domain is only within the tie of that one.
+"""
+
+from math import inf, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
-from selfsim_optimized.compiler import inlined
-from selfsim_optimized.similarity.blocks import LARGE, Domains, Ranges
-from selfsim_optimized.similarity.fitting import RMS, fit
-from selfsim_optimized.similarity.singles import least_error
-from selfsim_spec.arrays import Floats, Ints
+from selfsim_optimized.compiler import lean, lean_inlined, settled
+from selfsim_optimized.memory import Span, doubles, ints, longs
+from selfsim_optimized.simd import splat
+from selfsim_optimized.similarity.blocks import Domains, Ranges, position_of
+from selfsim_optimized.similarity.deviations import least_deviations
+from selfsim_optimized.similarity.fitting import RMS, centre_domain, least_squares
+from selfsim_optimized.similarity.pools import Pools, list_pool
 from selfsim_spec.similarity import NO_DOMAIN
 
 OPEN = 2**31 - 1
 """The horizon of a range that has no acceptable domain yet."""
 
+# The fields of `Search.standing`. All but the first four are sizes.
+_ERROR, _LEAST, _ACCEPTABLE, _DOUBT, CEILING, _ENOUGH, _TIE, _TO_SIZE = range(8)
 
-class Limits(NamedTuple):
-    """The spec's `Thresholds` and the error measure, as kernels take them."""
+# What `Search.tally` counts, so that tests can see which paths a search took.
+JUDGED, IN_DOUBT, REPEATS, GATHERED, LISTED, _NOTES, _CENTRED = range(7)
 
-    flat: float
-    tie: float
-    acceptable: float
+
+class Search(NamedTuple):
+    """Some ranges of one level against its domains."""
+
+    ranges: Ranges
+    domains: Domains
+    pools: Pools
     measure: int
-
-
-class Best(NamedTuple):
-    error: Floats
-    winner: Ints
-    horizon: Ints
+    lad: Span | None
+    """Room for `least_deviations`. With None, numba does not compile that part."""
+    standing: Span
+    winner: Span
+    horizon: Span
     """Only a domain before this position can still win."""
-    acceptable: float
-    tie: float
-    measure: int
+    notes: Span
+    """Rows and positions that wait to be judged."""
+    lower: Span
+    """Their lower bounds."""
+    domain: Span
+    """The domain that was centred last: its mean, 1 / its squares, and its pixels."""
+    tally: Span
 
 
-@inlined
-def nothing_yet(rows: int, limits: Limits) -> Best:
-    error, winner, horizon = np.empty(rows), np.empty(rows, np.int64), np.empty(rows, np.int64)
+@lean_inlined
+def _room_for_lad(arena: Span, pixels: int, lad: bool | None) -> Span | None:
+    if lad is None:
+        return None
+    return doubles(arena, 2 * pixels)
+
+
+@lean_inlined
+def _most_notes(ranges: Ranges) -> int:
+    return min(16 * ranges.count + 256, 2**15)
+
+
+@lean
+def begin(
+    arena: Span,
+    ranges: Ranges,
+    domains: Domains,
+    pools: Pools,
+    measure: int,
+    lad: bool | None,
+    acceptable_error: float,
+    tally: Span,
+) -> Search:
+    rows, pixels, room = ranges.count, ranges.side * ranges.side, _most_notes(ranges)
+    standing, winner, horizon = doubles(arena, 8 * rows), longs(arena, rows), longs(arena, rows)
     for row in range(rows):
-        error[row], winner[row], horizon[row] = np.inf, NO_DOMAIN, OPEN
-    return Best(error, winner, horizon, limits.acceptable, limits.tie, limits.measure)
+        own, squares = standing + 8 * row, ranges.squares[row]
+        own[_TO_SIZE] = (ranges.side if measure == RMS else pixels) / sqrt(squares)
+        own[_ACCEPTABLE] = acceptable_error * ranges.gain[row] + ranges.slack[row]
+        own[_ENOUGH], own[_TIE] = own[_ACCEPTABLE] * own[_TO_SIZE], ranges.tie[row] * own[_TO_SIZE]
+        own[_ERROR], own[_LEAST], own[CEILING], own[_DOUBT] = inf, inf, inf, 0.0
+        winner[row], horizon[row] = NO_DOMAIN, OPEN if squares else 0
+    tally[_NOTES], tally[_CENTRED] = 0, OPEN
+    notes, lower, domain = ints(arena, 2 * room), doubles(arena, room), doubles(arena, pixels + 4)
+    work = settled(_room_for_lad(arena, pixels, lad))
+    return Search(
+        ranges,
+        domains,
+        pools,
+        measure,
+        work,
+        standing,
+        winner,
+        horizon,
+        notes,
+        lower,
+        domain,
+        tally,
+    )
 
 
-@inlined
-def _bar(best: Best, row: int) -> float:
-    """The largest Err that can still win."""
-    return best.acceptable if best.horizon[row] < OPEN else best.error[row] + best.tie
+@lean_inlined
+def ceiling(search: Search, row: int) -> float:
+    """No domain with a larger residual can win."""
+    return float(search.standing[8 * row + CEILING])
 
 
-@inlined
-def allowance(best: Best, ranges: Ranges, row: int) -> float:
-    """The bar for a range of length 1: on ‖residual‖₂ under "rms", and else on ‖residual‖₁."""
-    pixels, length = ranges.centred.shape[1], ranges.length[row]
-    to_sum = np.sqrt(pixels) if best.measure == RMS else pixels
-    return _bar(best, row) * to_sum / length if length > 0 else np.inf
+@lean_inlined
+def enough(search: Search, row: int) -> float:
+    """The largest size that is acceptable."""
+    return float(search.standing[8 * row + _ENOUGH])
 
 
-@inlined
-def overlaps(ranges: Ranges, row: int, domains: Domains, position: int) -> bool:
-    """Whether reading 7 drops this domain."""
-    bits, own = domains.image_bits, ranges.position[row]
-    down = (position >> bits) - (own >> bits)
-    across = position - own - (down << bits)
-    return bool(domains.factor_bits == 0 and max(abs(down), abs(across)) < domains.side)
+@lean_inlined
+def lower_ceiling(search: Search, row: int, upper: float) -> None:
+    """Some domain of the pool has a residual of this size at most."""
+    own = search.standing + 8 * row
+    own[CEILING] = min(own[CEILING], max(upper + own[_TIE], own[_ENOUGH]))
 
 
-@inlined
-def offer(
-    best: Best, ranges: Ranges, row: int, domains: Domains, position: int, work: Floats | None
-) -> bool:
-    """Judge one domain of the range's pool. Returns whether it is the new winner."""
-    if (
-        position >= best.horizon[row]
-        or position == best.winner[row]
-        or overlaps(ranges, row, domains, position)
-    ):
-        return False
-    bar = _bar(best, row)
-    is_large = domains.side >= LARGE and work is None
-    if is_large and least_error(ranges, row, domains, position, best.measure == RMS) > bar:
-        return False
-    error = fit(ranges, row, domains, position, best.measure, work, bar)[2]
-    if error <= best.acceptable:
-        best.horizon[row] = position
-    elif error > bar or (error >= best.error[row] - best.tie and position > best.winner[row]):
-        return False
-    best.error[row], best.winner[row] = error, position
-    return True
+@lean_inlined
+def _refit(
+    lad: Span | None, r: Span, domain: Span, pixels: int, a: float, error: float, give_up: float
+) -> tuple[float, float, float]:
+    if lad is None:
+        return a, 0.0, error
+    return least_deviations(r, domain + 4, lad, pixels, a, domain[1], give_up)
+
+
+@lean_inlined
+def _judge(search: Search, row: int, position: int, give_up: float) -> tuple[float, float, float]:
+    domain, pixels = search.domain, search.ranges.side * search.ranges.side
+    if search.tally[_CENTRED] != position:
+        mean, inverse = centre_domain(search.domains, max(position, 0), domain + 4, splat(0.0, 1))
+        search.tally[_CENTRED], domain[0], domain[1] = position, mean[0], inverse[0]
+        for at in range(1, pixels + 4 if position < 0 else 0):
+            domain[at] = 0.0
+    search.tally[JUDGED] += 1
+    r = search.ranges.centred + row * pixels
+    a, error = least_squares(r, domain + 4, pixels, splat(domain[1], 1), search.measure)
+    return _refit(search.lad, r, domain, pixels, a[0], error[0], give_up)
+
+
+@lean
+def judge(search: Search, row: int, position: int) -> tuple[float, float, float]:
+    """(a, b, Err) for the two centred blocks. A negative position is the flat fit."""
+    return _judge(search, row, position, inf)
+
+
+@lean_inlined
+def _offer(search: Search, row: int, position: int) -> None:
+    own, tie = search.standing + 8 * row, search.ranges.tie[row]
+    earlier = own[_LEAST]
+    error = _judge(search, row, position, max(own[_ACCEPTABLE], earlier + tie))[2]
+    own[_LEAST] = min(earlier, error)
+    bar = max(own[_ACCEPTABLE], own[_LEAST] + tie)
+    own[CEILING] = min(own[CEILING], bar * own[_TO_SIZE])
+    if error <= own[_ACCEPTABLE]:
+        search.horizon[row] = position
+    fell_out = own[_ERROR] > bar
+    own[_DOUBT] += fell_out and earlier <= bar
+    if error <= bar and (fell_out or position < search.winner[row]):
+        search.winner[row], own[_ERROR] = position, error
+
+
+@lean
+def _settle(search: Search, keep: int) -> None:
+    """Judge all but the first `keep` notes. The latest are the best, so they go first."""
+    for at in range(search.tally[_NOTES] - 1, keep - 1, -1):
+        row, position = np.int64(search.notes[2 * at]), np.int64(search.notes[2 * at + 1])
+        is_new = (position < search.horizon[row]) & (position != search.winner[row])
+        if is_new & (search.lower[at] <= ceiling(search, row)):
+            _offer(search, row, position)
+    search.tally[_NOTES] = keep
+
+
+@lean_inlined
+def note(search: Search, row: int, position: int, lower: float, upper: float) -> None:
+    """A domain of the pool, whose residual's size lies between these bounds."""
+    own, at = search.standing + 8 * row, search.tally[_NOTES]
+    lower_ceiling(search, row, upper)
+    search.notes[2 * at], search.notes[2 * at + 1], search.lower[at] = row, position, lower
+    search.tally[_NOTES] = at + 1
+    is_full = at + 1 == _most_notes(search.ranges)
+    if is_full or lower <= own[_ENOUGH]:  # it may end this range's search
+        _settle(search, 0 if is_full else at)
+
+
+@lean
+def _judge_pool(search: Search, row: int, limit: int, pool: Span, stop: Span) -> None:
+    """Backwards, the last domain within the bar so far is the first within the final bar."""
+    own, tie = search.standing + 8 * row, search.ranges.tie[row]
+    count = list_pool(search.pools, row, position_of(search.ranges, row), limit, pool)
+    least, search.winner[row] = inf, NO_DOMAIN
+    for at in range(count - 1, -1 if count else -2, -1):
+        position = pool[at] if count else NO_DOMAIN
+        error = judge(search, row, position)[2]
+        least = min(least, error)
+        if error <= max(own[_ACCEPTABLE], least + tie):
+            search.winner[row], own[_ERROR] = position, error
+        if stop[0]:
+            return
+
+
+@lean_inlined
+def finish(arena: Span, search: Search, exhaustive: bool, stop: Span) -> None:
+    """Settle every range. If `exhaustive`, no route has run."""
+    _settle(search, 0)
+    pool = ints(arena, search.pools.count + 1)
+    for row in range(search.ranges.count):
+        own, ended = search.standing + 8 * row, search.horizon[row] < OPEN
+        if stop[0]:
+            return
+        if search.ranges.squares[row] == 0:  # a flat range takes the first of its pool
+            _judge_pool(search, row, 1, pool, stop)
+        elif exhaustive or own[_DOUBT] or (ended and own[_ERROR] > own[_ACCEPTABLE]):
+            search.tally[IN_DOUBT] += not exhaustive
+            _judge_pool(search, row, search.pools.count, pool, stop)
+        elif search.winner[row] < 0:
+            own[_ERROR] = judge(search, row, search.winner[row])[2]
+
+
+@lean_inlined
+def error_of(search: Search, row: int) -> float:
+    """E_ijk in grey levels, after `finish`."""
+    error = search.standing[8 * row + _ERROR]
+    return float(error / search.ranges.gain[row] if error > search.ranges.slack[row] else 0.0)
+
+
+@lean_inlined
+def fit_of(search: Search, row: int, position: int) -> tuple[float, float, float]:
+    """(a, b, Err) in grey levels."""
+    a, b, error = judge(search, row, position)
+    gain, unit = search.domains.gain[max(position, 0)], 1 / search.ranges.gain[row]
+    offset = b - a * (search.domain[0] * gain)
+    return a * gain * unit, search.ranges.mean[row] + offset * unit, error * unit

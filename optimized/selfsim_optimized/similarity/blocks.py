@@ -2,226 +2,267 @@
 
 A block is named by its position, top · side + left, which ascends in raster order. Whatever is
 needed at every position comes from merging neighbouring windows, which doubles their width or
-their height each time. Positions whose window leaves the image hold finite rubbish.
+their height each time. Positions whose window leaves the tile hold rubbish.
+
+Each block is measured from its own first pixel and scaled by its own *gain*, a power of two that
+brings its contrast between 1 and 2. So no pixel costs precision in a block that does not hold it.
+
+The code here serves one tile, or several that are interleaved with one in each lane. It takes
+their number from the lanes of a vector `like`, and does the same arithmetic either way.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from selfsim_optimized.compiler import bare, inlined
-from selfsim_optimized.simd import load, lowest_bit, maximum, minimum, splat, store
-from selfsim_spec.arrays import Floats, Ints
-from selfsim_spec.images import GreyImage
+from selfsim_optimized.compiler import lean, lean_inlined
+from selfsim_optimized.memory import Span, doubles, give_back, used
+from selfsim_optimized.simd import (
+    WIDTH,
+    Vec,
+    absolute,
+    bits,
+    floor,
+    halves,
+    join,
+    largest,
+    load,
+    lowest_bit,
+    maximum,
+    minimum,
+    splat,
+    store,
+    view,
+    where,
+)
+from selfsim_spec.images import COARSEST, FINEST, ROUNDINGS, TINY
 
-LANES = 8
-LARGE = 32
-"""From this side on, blocks are also kept in float32."""
+DOUBLES = WIDTH // 2
+"""The float64 lanes to work in."""
+
+_EXPONENT = 0x7FF << 52
+
+
+class Tile(NamedTuple):
+    pixels: Span
+    noise: Span
+    """Of each pixel (reading 22)."""
+    boxes: Span
+    """The mean of the box at each position, for the factor that `shrink` was last given."""
+    side: int
+    depth: int
+    """How many tiles are interleaved."""
+    faint: float
+    """No block with more contrast than this is flat."""
+
+
+class Grid(NamedTuple):
+    """Where the pixels of a block lie, from its first."""
+
+    side: int
+    step: int
+    pitch: int
 
 
 class Domains(NamedTuple):
-    """The domains of one level, shrunk by a factor 2^factor_bits."""
+    """The domains of one level."""
 
-    boxes: Floats
-    """The mean of the box at each position. Neighbouring domains are contiguous here."""
-    planes: Floats
-    """The same, split by phase (fig. 3). Each row of a D′ is contiguous here."""
-    singles: NDArray[np.float32]
-    """`planes` again, if the side is `LARGE`."""
-    mean: Floats
-    scale: Floats
-    """1 / ‖D′ − mean‖₂ by position, and 0 where the domain is flat."""
-    side: int
-    """Of a shrunk domain, and so of a range."""
-    image_bits: int
-    factor_bits: int
+    boxes: Span
+    gain: Span
+    """By position, and 0 where the shrunk domain is flat."""
+    grid: Grid
+    factor: int
+    places: int
+    """Along each axis."""
+    tile_side: int
 
 
 class Ranges(NamedTuple):
-    """Some ranges of one level. Copies that must get the same answer share one row."""
+    """Some ranges of one level, each in the units of its gain. A range's number here is its row."""
 
-    centred: Floats
-    singles: NDArray[np.float32]
-    """The rows at length 1, end to end, if the side is `LARGE`."""
-    length: Floats
-    """‖R − mean‖₂ of each row."""
-    position: Ints
-    row: Ints
-    """The row of each range."""
-    mean: Floats
-    """The mean of each range."""
-
-
-def unit_pixels(image: GreyImage) -> Floats:
-    """(z − low) / unit by position, in whole vectors, with one to spare."""
-    size = image.pixels.size
-    pixels = np.zeros(max(size, LANES) + LANES)
-    np.divide(image.pixels.ravel() - image.low, image.unit, out=pixels[:size])
-    return pixels
+    centred: Span
+    squares: Span
+    """‖centred‖₂², and 0 for a flat range."""
+    gain: Span
+    mean: Span
+    """In grey levels, like `noise`."""
+    noise: Span
+    tie: Span
+    slack: Span
+    """Readings 4 and 20. The slack is infinite for a flat range."""
+    first: int
+    count: int
+    side: int
+    tile_side: int
 
 
-@inlined
-def first_pixel(domains: Domains, position: int) -> int:
-    """Where a shrunk domain starts in `planes`."""
-    factor_bits, width_bits = domains.factor_bits, domains.image_bits - domains.factor_bits
-    top, left = position >> domains.image_bits, position & ((1 << domains.image_bits) - 1)
-    phase = (1 << factor_bits) - 1
-    plane = (top & phase) << factor_bits | left & phase
-    return (plane << width_bits | top >> factor_bits) << width_bits | left >> factor_bits
+@lean_inlined
+def power_below(contrast: Vec) -> Vec:
+    """1 / `gain_of`, but 0 for no contrast."""
+    return view(view(contrast, np.int64) & _EXPONENT, np.float64)
 
 
-@inlined
-def row_pitch(domains: Domains) -> int:
-    """The step in `planes` from one row of a shrunk domain to the next."""
-    return 1 << (domains.image_bits - domains.factor_bits)
+@lean_inlined
+def gain_of(contrast: Vec) -> Vec:
+    return view((0x7FE << 52) - (view(contrast, np.int64) & _EXPONENT), np.float64)
 
 
-@inlined
-def window_moments(
-    moments: Floats, cubes: Floats | None, image_side: int, side: int, step: int, flat: float
-) -> int:
-    """Moments of the side × side values, `step` apart, that start at each position.
+@lean
+def as_tile(arena: Span, pixels: Span, side: int, depth: int, epsilon: float) -> Tile:
+    size = side * side * depth
+    noise, most = doubles(arena, size), splat(0.0, DOUBLES)
+    for at in range(0, size, DOUBLES):
+        z = load(pixels, at, DOUBLES)
+        rounding = absolute(z) * epsilon
+        own = where((floor(z) == z) & (rounding <= 2.0), 0.0, rounding * ROUNDINGS)
+        store(noise, at, own)
+        most = maximum(maximum(own, absolute(z - pixels[0]) * (3 * FINEST)), most)
+    return Tile(pixels, noise, doubles(arena, size), side, depth, largest(maximum(most, TINY)))
 
-    Row 0 of `moments` comes in as the values and leaves as the mean. Row 1 gets the sum of squared
-    deviations, or 0 if the window is flat, and `cubes` the sum of cubed ones. Rows 2 and 3 are for
-    the extremes, which only float pixels need. Returns a position past the last window.
-    """
-    mean, squares, least, most = moments[0], moments[1], moments[2], moments[3]
-    for at in range(0, len(mean), LANES):
-        store(squares, at, splat(0.0, LANES))
-        if flat:
-            store(least, at, load(mean, at, LANES))
-            store(most, at, load(mean, at, LANES))
-    stop = image_side * image_side - (step - 1) * (image_side + 1)
-    for merge in range(2 * lowest_bit(side)):  # each window has 2^merge values so far
-        offset = (step * image_side if merge & 1 else step) << (merge >> 1)
+
+@lean
+def shrink(tile: Tile, held: int, factor: int) -> None:
+    """Bring `boxes` from the factor that it holds, or 0, to this one by halving (fig. 3)."""
+    row, boxes = tile.side * tile.depth, tile.boxes
+    if not 0 < held <= factor:
+        held = 1
+        for at in range(0, tile.side * row, DOUBLES):
+            store(boxes, at, load(tile.pixels, at, DOUBLES))
+    for merge in range(2 * lowest_bit(held), 2 * lowest_bit(factor)):
+        reach = 1 << (merge >> 1)
+        offset = reach * (row if merge & 1 else tile.depth)
+        for at in range(0, (tile.side - reach + 1) * row - offset, DOUBLES):
+            store(boxes, at, (load(boxes, at, DOUBLES) + load(boxes, at + offset, DOUBLES)) * 0.5)
+
+
+@lean
+def _extremes(tile: Tile, values: Span, side: int, step: int, low: Span, high: Span) -> int:
+    """Of the side × side values, `step` apart, at each position. Returns where those end."""
+    row, rounds = tile.side * tile.depth, lowest_bit(side)
+    stop, least, most = (tile.side - step + 1) * row, values, values
+    for merge in range(2 * rounds):
+        offset = step * (row << merge if merge < rounds else tile.depth << merge - rounds)
         stop -= offset
-        for at in range(0, stop, LANES):
-            here, there = load(mean, at, LANES), load(mean, at + offset, LANES)
-            store(mean, at, (here + there) * splat(0.5, LANES))
-            gap = there - here
-            here, there = load(squares, at, LANES), load(squares, at + offset, LANES)
-            store(squares, at, here + there + gap * gap * splat((1 << merge) / 2, LANES))
-            if cubes is not None:
-                both = load(cubes, at, LANES) + load(cubes, at + offset, LANES)
-                store(cubes, at, both + gap * (there - here) * splat(1.5, LANES))
-        for at in range(0, stop if flat else 0, LANES):
-            store(least, at, minimum(load(least, at, LANES), load(least, at + offset, LANES)))
-            store(most, at, maximum(load(most, at, LANES), load(most, at + offset, LANES)))
-    for at in range(stop if flat else 0):
-        squares[at] = squares[at] if most[at] - least[at] > flat else 0.0
+        for at in range(0, stop, DOUBLES):
+            store(low, at, minimum(load(least, at, DOUBLES), load(least, at + offset, DOUBLES)))
+            store(high, at, maximum(load(most, at, DOUBLES), load(most, at + offset, DOUBLES)))
+        least, most = low, high
     return stop
 
 
-@bare
-def _fill_domains(pixels: Floats, domains: Domains, moments: Floats, flat: float) -> None:
-    image_side, factor, boxes = 1 << domains.image_bits, 1 << domains.factor_bits, domains.boxes
-    for at in range(0, len(pixels), LANES):
-        store(boxes, at, load(pixels, at, LANES))
-    stop = image_side * image_side
-    for merge in range(2 * domains.factor_bits):
-        offset = (image_side if merge & 1 else 1) << (merge >> 1)
-        stop -= offset
-        for at in range(0, stop, LANES):
-            both = load(boxes, at, LANES) + load(boxes, at + offset, LANES)
-            store(boxes, at, both * splat(0.5, LANES))
-    for at in range(0, len(pixels), LANES):
-        store(moments, at, load(boxes, at, LANES))
-    for top in range(image_side):
-        for position in range(top * image_side, top * image_side + factor):
-            start = first_pixel(domains, position)
-            for column in range(row_pitch(domains)):
-                value = boxes[np.uint64(position + column * factor)]
-                domains.planes[np.uint64(start + column)] = value
-    for at in range(len(domains.singles)):
-        domains.singles[at] = domains.planes[at]
-    scale = domains.scale
-    for at in range(window_moments(moments, None, image_side, domains.side, factor, flat)):
-        scale[at] = 1 / np.sqrt(scale[at]) if scale[at] else 0.0
+@lean_inlined
+def flat_limit(contrast: Vec, noise: Vec) -> Vec:
+    """Reading 2, from the block before it is shrunk."""
+    return maximum(maximum(noise, contrast * FINEST), TINY)
 
 
-@inlined
-def prepare_domains(
-    pixels: Floats, image_side: int, side: int, factor: int, flat: float
-) -> Domains:
-    """The domains of side `side · factor`, shrunk to `side`."""
-    boxes, planes = np.empty(len(pixels)), np.empty(image_side * image_side)
-    singles = np.empty(len(planes) if side >= LARGE else 0, np.float32)
-    moments = np.empty((4, len(pixels)))
-    bits, factor_bits = lowest_bit(image_side), lowest_bit(factor)
-    domains = Domains(boxes, planes, singles, moments[0], moments[1], side, bits, factor_bits)
-    _fill_domains(pixels, domains, moments, flat)
-    return domains
+@lean
+def prepare_domains(arena: Span, tile: Tile, side: int, factor: int) -> Domains:
+    """The domains of side `side · factor`, shrunk to `side`. `shrink` must have run."""
+    size = tile.side * tile.side * tile.depth
+    gain, mark = doubles(arena, size), used(arena)
+    low, high = doubles(arena, size), doubles(arena, size)
+    stop, faint = _extremes(tile, tile.boxes, side, factor, low, high), 0
+    for at in range(0, stop, DOUBLES):
+        contrast = load(high, at, DOUBLES) - load(low, at, DOUBLES)
+        faint |= bits((contrast > 0.0) & (contrast <= tile.faint))
+        store(gain, at, where(contrast > 0.0, gain_of(contrast), 0.0))
+        store(high, at, contrast)
+    if faint:
+        noise, most, one = doubles(arena, size), doubles(arena, size), 1
+        _extremes(tile, tile.noise, side * factor, one, low, noise)
+        for at in range(0, _extremes(tile, tile.pixels, side * factor, one, low, most), DOUBLES):
+            whole = load(most, at, DOUBLES) - load(low, at, DOUBLES)
+            varies = load(high, at, DOUBLES) > flat_limit(whole, load(noise, at, DOUBLES))
+            store(gain, at, where(varies, load(gain, at, DOUBLES), 0.0))
+    give_back(arena, mark)
+    grid = Grid(side, factor * tile.depth, factor * tile.side * tile.depth)
+    return Domains(tile.boxes, gain, grid, factor, tile.side - side * factor + 1, tile.side)
 
 
-@inlined
-def slot_of(digest: float, table: Ints) -> int:
-    """A place in a hash table whose size is a power of two, up to 2²⁴."""
-    return int(np.float64(digest).view(np.int64) * 0x2545F4914F6CDD1D >> 40 & len(table) - 1)
+@lean_inlined
+def fourfold(a: Vec) -> Vec:
+    """One value for each tile, beside each of four pixels."""
+    return join(join(a, a), join(a, a))
 
 
-@inlined
-def _same(ranges: Ranges, row: int, other: int) -> bool:
-    for at in range(ranges.centred.shape[1]):
-        if ranges.centred[row, at] != ranges.centred[other, at]:
-            return False
-    return True
+@lean_inlined
+def sum_of_four(a: Vec) -> Vec:
+    low, high = halves(a)
+    low, high = halves(low + high)
+    return low + high
 
 
-@bare
-def _fill_ranges(
-    pixels: Floats, image_side: int, side: int, first: int, ranges: Ranges, seen: Ints, shift: bool
-) -> int:
-    """Returns the number of rows. `seen` is a hash table, or empty to keep copies apart."""
-    seen[:] = -1
-    rows, bits = 0, lowest_bit(image_side)
-    for number in range(len(ranges.row)):
-        along = (first + number) * side
-        position = (along >> bits) * side * image_side + (along & image_side - 1)
-        mean = 0.0
-        for start in range(position, position + side * image_side, image_side):
-            for column in range(side):
-                mean += pixels[np.uint64(start + column)]
-        mean /= side * side
-        squares, digest = 0.0, 0.0 if shift else mean
-        for top in range(side):
-            for column in range(side):
-                at = top * side + column
-                value = pixels[np.uint64(position + top * image_side + column)] - mean
-                ranges.centred[rows, np.uint64(at)] = value
-                squares += value * value
-                digest += value * (at + 0.37) * (at + 1.61)
-        ranges.length[rows], ranges.position[rows] = np.sqrt(squares), position
-        ranges.mean[number], ranges.row[number] = mean, rows
-        if len(seen):
-            slot = slot_of(digest + squares, seen)
-            twin = seen[slot]
-            if twin < 0:
-                seen[slot] = number
-            elif (shift or ranges.mean[twin] == mean) and _same(ranges, rows, ranges.row[twin]):
-                ranges.row[number] = ranges.row[twin]
-                continue
-        for at in range(side * side if side >= LARGE else 0):
-            unit = ranges.centred[rows, at] / ranges.length[rows] if squares else 0.0
-            ranges.singles[rows * side * side + at] = unit
-        rows += 1
-    return rows
+@lean_inlined
+def _most_of_four(a: Vec) -> Vec:
+    low, high = halves(a)
+    low, high = halves(maximum(low, high))
+    return maximum(low, high)
 
 
-@inlined
-def prepare_ranges(
-    pixels: Floats, image_side: int, side: int, first: int, count: int, merge: bool, shifted: bool
-) -> Ranges:
-    """`count` ranges, from number `first` on.
+@lean_inlined
+def _four_pixels(block: Span, grid: Grid, first: int, like: Vec) -> Vec:
+    """Of a block, from number `first` on."""
+    side, step, pitch = grid
+    at = (first >> lowest_bit(side)) * pitch + (first & side - 1) * step
+    third = at + (pitch if side == 2 else 2 * step)
+    return join(
+        join(load(block, at, like), load(block, at + step, like)),
+        join(load(block, third, like), load(block, third + step, like)),
+    )
 
-    With `merge`, equal ranges share a row; with `shifted` too, so do those that differ by a
-    constant. This is what keeps periodic images, whose domains all tie, fast.
-    """
-    centred, length, mean = np.empty((count, side * side)), np.empty(count), np.empty(count)
-    position, row = np.empty(count, np.int64), np.empty(count, np.int64)
-    seen = np.empty(4 * count if merge else 0, np.int64)
-    singles = np.empty(centred.size if side >= LARGE else 0, np.float32)
-    room = Ranges(centred, singles, length, position, row, mean)
-    rows = _fill_ranges(pixels, image_side, side, first, room, seen, shifted)
-    return Ranges(centred[:rows], singles, length[:rows], position[:rows], row, mean)
+
+@lean_inlined
+def centre(block: Span, grid: Grid, gain: Vec, out: Span) -> tuple[Vec, Vec]:
+    """Write (block − its mean) · gain. Returns the mean and the sum of squares of the result."""
+    pixels, depth, origin = grid.side * grid.side, len(gain), load(block, 0, gain)
+    origins, gains = fourfold(origin), fourfold(gain)
+    sums = squares = splat(0.0, gains)
+    for first in range(0, pixels, 4):
+        values = (_four_pixels(block, grid, first, gain) - origins) * gains
+        store(out, first * depth, values)
+        sums += values
+    mean = sum_of_four(sums) * (1 / pixels)
+    for first in range(0, pixels, 4):
+        values = load(out, first * depth, gains) - fourfold(mean)
+        store(out, first * depth, values)
+        squares += values * values
+    return origin + mean / maximum(gain, 1e-308), sum_of_four(squares)
+
+
+@lean_inlined
+def position_of(ranges: Ranges, row: int) -> int:
+    along, width = (ranges.first + row) * ranges.side, ranges.tile_side
+    return (along & -width) * ranges.side + (along & width - 1)
+
+
+@lean
+def prepare_ranges(arena: Span, tile: Tile, side: int, first: int, count: int, like: Vec) -> Ranges:
+    """`count` ranges, from number `first` on."""
+    depth = len(like)
+    each, grid = count * depth, Grid(side, depth, tile.side * depth)
+    centred, squares = doubles(arena, each * side * side), doubles(arena, each)
+    gains, means = doubles(arena, each), doubles(arena, each)
+    noises, ties, slacks = doubles(arena, each), doubles(arena, each), doubles(arena, each)
+    ranges = Ranges(
+        centred, squares, gains, means, noises, ties, slacks, first, count, side, tile.side
+    )
+    for row in range(count):
+        start, at = position_of(ranges, row) * depth, row * depth
+        low = high = fourfold(load(tile.pixels, start, like))
+        noisiest = splat(0.0, low)
+        for pixel in range(0, side * side, 4):
+            values = _four_pixels(tile.pixels + start, grid, pixel, like)
+            low, high = minimum(low, values), maximum(high, values)
+            noisiest = maximum(noisiest, _four_pixels(tile.noise + start, grid, pixel, like))
+        contrast, noise = _most_of_four(high) + _most_of_four(0.0 - low), _most_of_four(noisiest)
+        gain, varies = gain_of(contrast), contrast > flat_limit(contrast, noise)
+        mean, sums = centre(tile.pixels + start, grid, gain, centred + at * side * side)
+        slack = minimum(maximum(noise, contrast * FINEST), contrast * COARSEST)
+        store(squares, at, where(varies, sums, 0.0))
+        store(ties, at, contrast * gain * FINEST)
+        store(slacks, at, where(varies, slack * gain, np.inf))
+        store(gains, at, gain)
+        store(means, at, mean)
+        store(noises, at, noise)
+    return ranges

@@ -8,66 +8,65 @@ minimum; the tangent where they meet replaces one of them, until f itself passes
 
 import numpy as np
 
-from selfsim_optimized.compiler import inlined
-from selfsim_spec.arrays import Floats
+from selfsim_optimized.compiler import lean, lean_inlined
+from selfsim_optimized.memory import Span
 
 _CLOSED = 1e-14
 """A gap of this much per pixel between f and its lower bound is rounding."""
 
 
-@inlined
-def _residual_of_rank(r: Floats, work: Floats, a: float, rank: int) -> float:
-    """Quickselect without branches, between rows 1 and 2 of `work`. Row 0 is the domain."""
-    count, source = len(r), 1
+@lean
+def _residual_of_rank(r: Span, d: Span, work: Span, count: int, a: float, rank: int) -> float:
+    """Quickselect without branches, between the two halves of `work`."""
+    source, other = work, work + count
     for at in range(count):
-        work[1, at] = r[at] - a * work[0, at]
+        source[at] = r[at] - a * d[at]
     while True:
-        pivot: float = work[source, count * 5 // 13]
+        pivot: float = source[count * 5 // 13]
         below = above = 0
         for at in range(count):
-            value = work[source, at]
-            work[source, np.uint64(below)] = work[3 - source, np.uint64(above)] = value
+            value = source[at]
+            source[below] = other[above] = value
             below += value < pivot
             above += value > pivot
         if rank < below:
             count = below
         elif rank >= count - above:
-            rank, count, source = rank - (count - above), above, 3 - source
+            rank, count, source, other = rank - (count - above), above, other, source
         else:
             return pivot
 
 
-@inlined
-def _tangent(r: Floats, work: Floats, a: float) -> tuple[float, float]:
+@lean_inlined
+def _tangent(r: Span, d: Span, work: Span, count: int, a: float) -> tuple[float, float]:
     """f(a) and a slope of f there."""
-    median = _residual_of_rank(r, work, a, len(r) // 2)
+    median = _residual_of_rank(r, d, work, count, a, count // 2)
     value, slope, balance = 0.0, 0.0, 0
     on_median, their_sum = 0, 0.0
-    for at in range(len(r)):
-        residual = r[at] - a * work[0, at] - median
+    for at in range(count):
+        residual = r[at] - a * d[at] - median
         sign = int(residual > 0) - int(residual < 0)
         value += abs(residual)
-        slope -= sign * work[0, at]
+        slope -= sign * d[at]
         balance += sign
         on_median += sign == 0
-        their_sum += (sign == 0) * work[0, at]
+        their_sum += (sign == 0) * d[at]
     # Residuals on the median share out what makes the halves equal.
     return value, slope + balance * their_sum / on_median
 
 
-@inlined
+@lean_inlined
 def least_deviations(
-    r: Floats, work: Floats, a: float, scale: float, give_up: float
+    r: Span, d: Span, work: Span, count: int, a: float, inverse: float, give_up: float
 ) -> tuple[float, float, float]:
-    """(a, b, Err) for the centred r and the centred domain in `work[0]`, from a first guess of a.
+    """(a, b, Err) for two centred blocks of `count` pixels, from a first guess of a.
 
-    `scale` is 1 over the domain's length. Err is infinity once it is known to exceed `give_up`.
+    `inverse` is 1 / ‖d‖₂². Err is infinity once it is known to exceed `give_up`.
     """
-    count = len(r)
     falling = rising = (0.0, 0.0, 0.0)  # each tangent as (a, f(a), slope)
     floor = step = 0.0
     while True:
-        value, slope = _tangent(r, work, a)
+        value, slope = _tangent(r, d, work, count, a)
         if slope == 0 or value <= floor + _CLOSED * count:
             break
         if slope < 0:
@@ -75,7 +74,7 @@ def least_deviations(
         else:
             rising = a, value, slope
         if falling[2] == 0 or rising[2] == 0:  # twice Newton's step, doubled until it overshoots
-            step = 2 * step if step else -3 * slope * value / count * scale * scale
+            step = 2 * step if step else -3 * slope * value / count * inverse
             a += step
             continue
         width = rising[0] - falling[0]
@@ -89,5 +88,5 @@ def least_deviations(
         a = meeting
     b = 0.0
     for rank in range(count // 2 - 1, count // 2 + 1):
-        b += _residual_of_rank(r, work, a, rank) / 2
+        b += _residual_of_rank(r, d, work, count, a, rank) / 2
     return a, b, value / count

@@ -1,110 +1,163 @@
-"""The errors of one range against 16 domains, in 16-bit integers, in units of 1 / HALF.
+"""Bounds on the size of a residual, in float32, for a range and a domain of length 1.
 
-For blocks of k pixels, the entries of the residual e = r − ρd are off by three things. Both r and
-ρd are rounded down, which leaves under 1 between them. Rounding d adds 1/4. And ρ is off by
-0.75√k + 2 at most, times d, whose length is 1. So e is off by less than 2√k + 2 in the 2-norm,
-and by less than √k times that in the 1-norm.
+The caller gives a *margin*: how far rounding, the sums' included, can move the least-squares
+residual e in the 2-norm. In the 1-norm that is at most the block's side times as much.
 
-Under "lad" the result is a lower bound. Take signs s, and the part w of s that is orthogonal to 1
-and d. Every fit's residual has the product ⟨s, e⟩ with w, so its 1-norm is at least
-⟨s, e⟩ / ‖w‖∞, and ‖w‖∞ ≤ 1 + |mean s| + |⟨s, d⟩| · ‖d‖∞. The signs are those of e.
+Under "lad", take any w with entries in [−1, 1], and its part w′ that is orthogonal to 1 and d.
+Every fit's residual has the same product with w′, so its 1-norm is at least that over ‖w′‖∞, and
+‖w′‖∞ ≤ 1 + |mean w| + |⟨w, d⟩| · ‖d‖∞. The bound is good if w is near the signs of the best
+residual. So w is the residual over a threshold, clipped, and Newton steps on Huber's loss move the
+fit to where w needs no correction.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from selfsim_optimized.compiler import inlined
+from selfsim_optimized.compiler import lean_inlined
+from selfsim_optimized.memory import Span
 from selfsim_optimized.simd import (
+    WIDTH,
     Vec,
     absolute,
-    convert,
-    dot_pairs,
+    bits,
+    largest,
     load,
+    lowest_bit,
     maximum,
     minimum,
+    multiply_add,
     splat,
-    view,
+    sqrt,
+    total,
 )
 from selfsim_optimized.similarity.fitting import RMS
-from selfsim_optimized.similarity.packing import HALF, LANES, ONE, Packed
-from selfsim_optimized.similarity.pools import WORD
-from selfsim_spec.arrays import Floats
 
-SHORTS = 2 * LANES
+ROUNDING = 2.0**-24
+_NEWTON_STEPS = 6
 
 
-@inlined
-def ceiling(allowance: float, pixels: int, measure: int) -> int:
-    """A domain within this allowance gets an estimate below this."""
-    margin = 2 * np.sqrt(pixels) + 3
-    if measure == RMS:
-        limit = (allowance * HALF + margin) ** 2
-    else:
-        limit = allowance * HALF + margin * np.sqrt(pixels)
-    return int(min(limit + 1, 2**31 - 1))
+class Pair(NamedTuple):
+    """A range, and one domain with a row across the lanes or many with one in each lane."""
+
+    r: Span
+    d: Span
+    side: int
+    pitch: int
+    """From one row of the domain to the next, or from one pixel of the many."""
+    to_unit: tuple[Vec, Vec] | None
+    """The scale and then the shift that give the one domain length 1. The many have it."""
 
 
-@inlined
-def _fill(value: int) -> Vec:
-    return splat(np.int32(value), LANES)
+@lean_inlined
+def _extent(pair: Pair, to_unit: Vec) -> tuple[int, int]:
+    if to_unit is None:
+        return pair.side * pair.side, WIDTH
+    return pair.side, pair.side
 
 
-@inlined
-def _pair(packed: Packed, row: int, skip: int, pairs: int, pair: int) -> tuple[Vec, Vec]:
-    own = splat(packed.ranges[np.uint64(row * pairs + pair)], LANES)
-    return view(own, np.int16), view(load(packed.columns, pair * WORD + skip, LANES), np.int16)
+@lean_inlined
+def _read(pair: Pair, to_unit: Vec, line: int, at: int) -> tuple[Vec, Vec]:
+    d = load(pair.d, line * pair.pitch + at, WIDTH)
+    if to_unit is None:
+        return splat(pair.r[line], WIDTH), d
+    return load(pair.r, line * pair.side + at, WIDTH), multiply_add(d, to_unit[0], to_unit[1])
 
 
-@inlined
-def _residual(r: Vec, rho: Vec, d: Vec) -> Vec:
-    product = convert(rho, np.int32) * convert(d, np.int32)
-    return r - convert(product >> splat(np.int32(16), SHORTS), np.int16)
+@lean_inlined
+def _sum(to_unit: Vec, sums: Vec) -> Vec:
+    if to_unit is None:
+        return sums
+    return splat(total(sums), WIDTH)
 
 
-@inlined
-def estimates(
-    packed: Packed, row: int, skip: int, pairs: int, measure: int, work: Floats | None
-) -> Vec:
-    """‖e‖₁, or ‖e‖₂² under "rms", for the tile's 16 domains from `skip` on."""
-    zero = _fill(0)
+@lean_inlined
+def _place(pair: Pair, quarter: int) -> tuple[int, int]:
+    """The first of four lines, and the offset along them."""
+    strips = _extent(pair, pair.to_unit)[1] // WIDTH
+    return 4 * (quarter >> lowest_bit(strips)), (quarter & strips - 1) * WIDTH
+
+
+@lean_inlined
+def correlation(pair: Pair) -> Vec:
+    """ρ."""
+    (lines, width), zero = _extent(pair, pair.to_unit), splat(np.float32(0), WIDTH)
     sums = zero, zero, zero, zero  # they take turns, so that none waits for the last step
-    for first in range(pairs >> 2):
-        for step in range(4):
-            r, d = _pair(packed, row, skip, pairs, 4 * first + step)
-            sums = sums[1], sums[2], sums[3], dot_pairs(sums[0], r, d)
-    rho = (sums[0] + sums[1]) + (sums[2] + sums[3]) >> _fill(14)
-    rho = minimum(maximum(rho, _fill(-ONE)), _fill(ONE))
-    twice = view(rho << _fill(16) | rho & _fill(0xFFFF), np.int16)
-    if work is not None:
-        return _lower_bounds(packed, row, skip, pairs, twice)
-    errors = zero
+    for quarter in range(lines * width // (4 * WIDTH)):
+        first, at = _place(pair, quarter)
+        for line in range(4):
+            r, d = _read(pair, pair.to_unit, first + line, at)
+            sums = sums[1], sums[2], sums[3], multiply_add(r, d, sums[0])
+    return _sum(pair.to_unit, (sums[0] + sums[1]) + (sums[2] + sums[3]))
+
+
+@lean_inlined
+def _size(pair: Pair, minus_rho: Vec, squared: bool) -> Vec:
+    (lines, width), zero = _extent(pair, pair.to_unit), splat(np.float32(-0.0), WIDTH)
+    sums = zero, zero, zero, zero
+    for quarter in range(lines * width // (4 * WIDTH)):
+        first, at = _place(pair, quarter)
+        for line in range(4):
+            r, d = _read(pair, pair.to_unit, first + line, at)
+            e = multiply_add(minus_rho, d, r)
+            sums = sums[1], sums[2], sums[3], sums[0] + (e * e if squared else absolute(e))
+    return _sum(pair.to_unit, (sums[0] + sums[1]) + (sums[2] + sums[3]))
+
+
+@lean_inlined
+def bounds(
+    pair: Pair, rho: Vec, margin: float, measure: int, lad: Span | None, ceiling: float
+) -> tuple[Vec, Vec]:
+    """The lower and the upper bound. It stops improving them once all are above the ceiling."""
+    minus_rho = -0.0 - rho
     if measure == RMS:
-        for pair in range(pairs):
-            r, d = _pair(packed, row, skip, pairs, pair)
-            e = _residual(r, twice, d)
-            errors = dot_pairs(errors, e, e)
-        return errors
-    for first in range(pairs >> 3):
-        eight = view(zero, np.int16)  # entries of e: they add up to √8 at most, which fits uint16
-        for step in range(8):
-            r, d = _pair(packed, row, skip, pairs, 8 * first + step)
-            eight += absolute(_residual(r, twice, d))
-        halves = view(eight, np.int32)
-        errors += (halves & _fill(0xFFFF)) + (halves >> _fill(16) & _fill(0xFFFF))
-    return errors
+        size = sqrt(_size(pair, minus_rho, True))
+        return size - margin, size + margin
+    size = _size(pair, minus_rho, False)
+    if lad is None:
+        return size - margin * pair.side, size + margin * pair.side
+    return _by_duality(pair, minus_rho, size, margin, ceiling)
 
 
-@inlined
-def _lower_bounds(packed: Packed, row: int, skip: int, pairs: int, rho: Vec) -> Vec:
-    along_e = along_1 = along_d = _fill(0)
-    one, peaks = splat(np.int16(1), SHORTS), view(_fill(0), np.int16)
-    for pair in range(pairs):
-        r, d = _pair(packed, row, skip, pairs, pair)
-        e = _residual(r, rho, d)
-        s = e >> splat(np.int16(15), SHORTS) | one
-        along_e, along_1 = dot_pairs(along_e, s, e), dot_pairs(along_1, s, one)
-        along_d, peaks = dot_pairs(along_d, s, d), maximum(peaks, absolute(d))
-    both = view(peaks, np.int32)
-    peak = convert(maximum(both >> _fill(16), both & _fill(0xFFFF)) + _fill(1), np.float64)
-    tilt = convert(absolute(along_d) + _fill(pairs), np.float64) * peak * splat(ONE**-2.0, LANES)
-    lean = convert(absolute(along_1), np.float64) * splat(0.5 / pairs, LANES)
-    return convert(convert(along_e, np.float64) / (splat(1.0, LANES) + lean + tilt), np.int32)
+@lean_inlined
+def _peak(pair: Pair, to_unit: Vec) -> Vec:
+    (lines, width), peak = _extent(pair, to_unit), splat(np.float32(0), WIDTH)
+    for line in range(lines):
+        for strip in range(width // WIDTH):
+            peak = maximum(peak, absolute(_read(pair, to_unit, line, strip * WIDTH)[1]))
+    if to_unit is None:
+        return peak
+    return splat(largest(peak), WIDTH)
+
+
+@lean_inlined
+def _by_duality(
+    pair: Pair, minus_rho: Vec, upper: Vec, margin: float, ceiling: float
+) -> tuple[Vec, Vec]:
+    (lines, width), side, to_unit = _extent(pair, pair.to_unit), pair.side, pair.to_unit
+    share, zero = 1 / (side * side), splat(np.float32(0), WIDTH)
+    narrow = 1.4 / side**0.5  # the threshold, as a share of the mean residual
+    limit, peak = maximum(upper * (narrow * share), 1e-12), _peak(pair, to_unit) + margin
+    minus_a, b, lower, inverse, error = minus_rho, zero, zero, 1.0 / limit, 4 * margin * side
+    for _ in range(_NEWTON_STEPS):
+        along_1 = along_d = along_e = along_w = size = zero
+        for line in range(lines):
+            for strip in range(width // WIDTH):
+                r, d = _read(pair, to_unit, line, strip * WIDTH)
+                e = multiply_add(minus_a, d, r - b)
+                w = minimum(maximum(e, 0.0 - limit), limit)
+                along_1, along_d = along_1 + w, multiply_add(w, d, along_d)
+                along_e, along_w = multiply_add(w, e, along_e), multiply_add(w, w, along_w)
+                size += absolute(e)
+        along_1, along_d = _sum(to_unit, along_1) * inverse, _sum(to_unit, along_d) * inverse
+        product = _sum(to_unit, along_e) * inverse + along_1 * b - along_d * (minus_a - minus_rho)
+        tilt = absolute(along_1) * share + (absolute(along_d) + error) * peak + 4 * margin
+        lower = maximum(lower, (product - 4 * error) / (1.0 + tilt))
+        upper = minimum(upper, _sum(to_unit, size) + 4 * error)
+        if not bits(lower <= ceiling):
+            break
+        unclipped = 1.5 - _sum(to_unit, along_w) * inverse * inverse * (1.5 * share)
+        step = limit / maximum(unclipped, 0.7 * narrow)
+        minus_a = minimum(maximum(minus_a - step * along_d, -2.0), 2.0)
+        b = minimum(maximum(b + step * along_1 * share, -1 / side), 1 / side)
+    return lower, upper + margin * side

@@ -1,151 +1,124 @@
-"""The search as a whole: levels are cut into tasks for the threads, and each takes a route."""
+"""The search as a whole: from an image and the corners of its tiles to features or matches."""
 
-from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from selfsim_optimized.similarity.best import Limits
-from selfsim_optimized.similarity.blocks import unit_pixels
-from selfsim_optimized.similarity.fitting import MEASURES, workspace
-from selfsim_optimized.similarity.pools import (
-    MAX_RANGES,
-    Classifier,
-    Pass,
-    interval_ends,
-    statistics,
-)
-from selfsim_optimized.similarity.tasks import (
-    EXHAUSTIVE,
-    SPECTRUM,
-    SPHERE,
-    TILES,
-    Results,
-    Task,
-    run,
-    run_by_spectrum,
-)
+from selfsim_optimized.memory import new_arena
+from selfsim_optimized.similarity.blocks import DOUBLES
+from selfsim_optimized.similarity.jobs import Plan, plan
+from selfsim_optimized.similarity.lanes import search_lanes
+from selfsim_optimized.similarity.tiles import arena_words, search_tiles
+from selfsim_runtime.progress import task
 from selfsim_runtime.threads import map_threads, stoppable, thread_count
 from selfsim_spec.arrays import Floats, Ints
-from selfsim_spec.images import GreyImage, grey_image
-from selfsim_spec.similarity import (
-    ALGORITHMS,
-    STRIDES,
-    Level,
-    Matches,
-    SimilarityParameters,
-    thresholds,
-)
+from selfsim_spec.images import GreyImage, epsilon
+from selfsim_spec.similarity import NO_DOMAIN, Level, Matches, SimilarityParameters
+
+LARGEST_IN_LANES = 16
+
+_PIXELS_AT_ONCE = 2**22
+"""No more than this is copied to float64 at a time, unless it is one tile."""
+
+_FOR_THREADS, _FOR_CTRL_C = 2**22, 2**28
+"""The work, in pairs of pixels of a tile, that repays starting threads, and that may take long."""
+
+_WHOLE = np.zeros((1, 2), np.int64)
+_NO_FLOATS, _NO_INTS = np.empty((0, 0)), np.empty((0, 0), np.int64)
 
 
-class Setting:
-    """An image and the options, ready for any task."""
+class TileMatches(NamedTuple):
+    """One level of many tiles. Entry [t, r, c] is the range in row r and column c of tile t."""
 
-    def __init__(self, image: GreyImage, parameters: SimilarityParameters) -> None:
-        self.image, self.parameters = image, parameters
-        self.side, self.pixels = len(image.pixels), unit_pixels(image)
-        self.measure = 1.0
-        flat, tie, acceptable, self._bounds = thresholds(image, parameters, self.measure)
-        self.limits = Limits(flat, tie, acceptable, MEASURES[parameters.error])
-        self._kept: dict[object, Floats] = {}
+    errors: Floats
+    winners: Ints
+    """The winner's top row · the tile's side + its left column, or `NO_DOMAIN`."""
 
-    def task(self, level: Level, first: int, count: int) -> Task:
-        i, j = level
-        return Task(self.side, self.side >> i, 1 << i - j, first, count, self._bounds is None)
 
-    def classifier(self, task: Task) -> Classifier | None:
-        if self._bounds is None:
-            return None
-        of_ranges, of_domains = (
-            self._shared(side, partial(statistics, self.pixels, self.side, side, self.limits.flat))
-            for side in (task.side, task.side * task.factor)
+class Found(NamedTuple):
+    """What the kernels write, with a row for each tile. Only `shares` must have room."""
+
+    shares: Floats
+    """Each job's share of its level's feature."""
+    errors: Floats = _NO_FLOATS
+    winners: Ints = _NO_INTS
+    fits: Floats = _NO_FLOATS
+    """A row of a and a row of b, for one tile alone."""
+
+
+def run(
+    image: Floats, corners: Ints, precision: float, jobs: Plan, found: Found, n_jobs: int | None
+) -> list[Ints]:
+    """Search tiles of a C-contiguous image. Returns each thread's `Search.tally`."""
+    side, tiles, each = jobs.options.side, len(corners), len(jobs.jobs)
+    work, claims = (
+        tiles * side**2 * (side**2 + 512) * (16 if jobs.lad else 1),
+        np.zeros(1, np.int64),
+    )
+    threads = thread_count(n_jobs) if work >= _FOR_THREADS else 1
+    in_lanes = side <= LARGEST_IN_LANES and tiles > 1 and not jobs.lad
+    if in_lanes:
+        batch, total = DOUBLES * 256 // side**2, tiles
+    else:
+        batch, total = each if tiles >= 8 * threads else 1, tiles * each
+    words = arena_words(side, jobs.bounds is not None) * (DOUBLES if in_lanes else 1)
+
+    kernel, options = search_lanes if in_lanes else search_tiles, tuple(jobs.options)
+    given = image, precision, corners, jobs.jobs, options, jobs.bounds, jobs.lad
+    given += tuple(found), claims, batch
+
+    def on_thread(_: int) -> Ints:
+        tally = np.zeros(8, np.int64)
+        stoppable(partial(kernel, given, new_arena(words), tally), is_long=work >= _FOR_CTRL_C)
+        return tally
+
+    if work < _FOR_THREADS:
+        return [on_thread(0)]
+    with task("Searching", total, done=lambda: max(claims[0] - threads, 0) * batch):
+        return map_threads(on_thread, range(min(threads, -(-total // batch))), threads)
+
+
+def _search_tiles(
+    pixels: NDArray[Any], corners: Ints, jobs: Plan, found: Found, n_jobs: int | None
+) -> None:
+    """Copy the image to float64 if the tiles cover most of it, and else only the tiles."""
+    side, precision = jobs.options.side, epsilon(pixels.dtype)
+    if pixels.size <= min(2 * len(corners) * side**2, max(_PIXELS_AT_ONCE, side**2)):
+        image, corners = (
+            np.array(pixels, np.float64, order="C"),
+            np.array(corners, np.int64, order="C"),
         )
-        reach = np.array([min(max(bound, 0.0), 1e300) for bound in self._bounds])
-
-        def ends() -> Floats:
-            along = np.arange(task.first, task.first + task.ranges) * task.side
-            corners = along + along // self.side * self.side * (task.side - 1)
-            return interval_ends(of_ranges, corners, reach)
-
-        sorted_ends = self._shared((task.side, task.first), ends)
-        thins_own_list = ALGORITHMS[self.parameters.variant].steps == ("classify", "shift")
-        return Classifier(of_ranges, of_domains, reach, sorted_ends, thins_own_list)
-
-    def _shared(self, key: object, make: Callable[[], Floats]) -> Floats:
-        """What several levels need. Beyond 512 px it is large, and cheap beside the search."""
-        found = self._kept[key] if key in self._kept else make()
-        if self.side <= 512:
-            self._kept[key] = found
-        return found
-
-    def results(self, level: Level, passes: int) -> Results:
-        shape = 2 ** level[0], 2 ** level[0]
-        fits, corners = np.empty((passes, 3, *shape)), np.empty((passes, 2, *shape), np.int64)
-        return Results(fits, corners, self.image.low, self.image.unit, self.measure)
-
-    def route(self, task: Task) -> int:
-        if task.side * task.factor == self.side:  # one domain
-            return EXHAUSTIVE
-        if task.side == 2:
-            return SPHERE
-        return SPECTRUM if task.side >= 64 and self.parameters.error != "lad" else TILES
-
-    def run(self, task: Task, route: int, passes: Sequence[Pass], results: Results) -> None:
-        given = self.pixels, task, self.limits, self.classifier(task), np.array(passes), results
-        if route == SPECTRUM:
-            run_by_spectrum(*given)
-            return
-        work = workspace(self.parameters.error, task.side)
-        stoppable(partial(run, *given, route, work), is_long=self.side > 64 or work is not None)
+        run(image, corners, precision, jobs, found, n_jobs)
+        return
+    windows, at_once = sliding_window_view(pixels, (side, side)), max(1, _PIXELS_AT_ONCE // side**2)
+    with task("Searching", len(corners)) as work:
+        for first in range(0, len(corners), at_once):
+            some = slice(first, first + at_once)
+            stack = np.ascontiguousarray(windows[corners[some, 0], corners[some, 1]], np.float64)
+            stacked = np.outer(np.arange(len(stack)), (side, 0))
+            part = Found(*(array[some] for array in found))
+            run(stack.reshape(-1, side), stacked, precision, jobs, part, n_jobs)
+            work.advance(len(stack))
 
 
-def _tasks(setting: Setting, levels: list[Level], threads: int) -> list[tuple[Level, Task]]:
-    """Small enough that a task's probes stay in the second-level cache. Long ones come first."""
-    tasks = []
-    for level in sorted(levels, key=lambda level: (-level[1], level[0])):
-        ranges = 4 ** level[0]
-        size = min(ranges, MAX_RANGES, max(64, 2**18 * ranges // setting.side**2))
-        if setting.side > 64:
-            size = min(size, max(16, ranges >> (threads // 4).bit_length()))
-        tasks += [(level, setting.task(level, first, size)) for first in range(0, ranges, size)]
-    return tasks
+def _features(jobs: Plan, shares: Floats) -> Floats:
+    return shares if len(jobs.jobs) == len(jobs.levels) else np.add.reduceat(shares, jobs.starts, 1)
 
 
-def _search(
-    setting: Setting, passes: Sequence[Pass], n_jobs: int | None, only: Level | None = None
-) -> list[dict[Level, Matches]]:
-    """The matches after each pass. A pass adds its entries to the pools of those before it."""
-    levels = [only] if only else setting.parameters.levels(setting.side)
-    results = {level: setting.results(level, len(passes)) for level in levels}
+def _with_matches(jobs: Plan, tiles: int) -> Found:
+    shape = tiles, jobs.offsets[-1]
+    return Found(np.empty((tiles, len(jobs.jobs))), np.empty(shape), np.empty(shape, np.int64))
 
-    def run_task(item: tuple[Level, Task]) -> None:
-        level, task = item
-        setting.run(task, setting.route(task), passes, results[level])
 
-    def matches(found: Results, done: int) -> Matches:
-        fits, corners = found.fits[done], found.corners[done]
-        errors = fits[0]
-        feature = float(np.add.reduce(errors, axis=None)) / errors.size
-        return Matches(feature, errors, corners[0], corners[1], fits[1], fits[2])
-
-    threads = thread_count(n_jobs) if setting.side > 16 else 1
-    map_threads(run_task, _tasks(setting, levels, threads), threads)
+def _by_level(jobs: Plan, *arrays: NDArray[Any]) -> list[list[Any]]:
+    """Each level's part of each array, with its last axis as a grid."""
     return [
-        {level: matches(results[level], done) for level in levels} for done in range(len(passes))
+        [array[..., first:stop].reshape(*array.shape[:-1], 2**i, 2**i) for array in arrays]
+        for (i, _), first, stop in zip(jobs.levels, jobs.offsets, jobs.offsets[1:], strict=False)
     ]
-
-
-def search(
-    image: GreyImage, parameters: SimilarityParameters, n_jobs: int | None = None
-) -> dict[Level, Matches]:
-    return _search(Setting(image, parameters), [Pass(0, parameters.stride)], n_jobs)[0]
-
-
-def search_level(image: GreyImage, parameters: SimilarityParameters, level: Level) -> Matches:
-    passes = [Pass(0, parameters.stride)]
-    return _search(Setting(image, parameters), passes, None, only=level)[0][level]
 
 
 def tile_features(
@@ -155,19 +128,45 @@ def tile_features(
     parameters: SimilarityParameters,
     n_jobs: int | None = None,
 ) -> Floats:
-    def row(corner: list[int]) -> list[float]:
-        top, left = corner
-        found = search(grey_image(pixels[top : top + side, left : left + side]), parameters, n_jobs)
-        return [matches.feature for matches in found.values()]
-
-    rows = map_threads(row, corners.tolist(), n_jobs)
-    return np.reshape(rows, (len(corners), len(parameters.levels(side))))
+    jobs = plan(side, parameters)
+    found = Found(np.empty((len(corners), len(jobs.jobs))))
+    _search_tiles(pixels, corners, jobs, found, n_jobs)
+    return _features(jobs, found.shares)
 
 
-def search_stages(
+def tile_matches(
+    pixels: NDArray[Any],
+    corners: Ints,
+    side: int,
+    parameters: SimilarityParameters,
+    n_jobs: int | None = None,
+) -> dict[Level, TileMatches]:
+    """What lies behind `tile_features`, range by range."""
+    jobs = plan(side, parameters)
+    found = _with_matches(jobs, len(corners))
+    _search_tiles(pixels, corners, jobs, found, n_jobs)
+    levels = _by_level(jobs, found.errors, found.winners)
+    return {level: TileMatches(*parts) for level, parts in zip(jobs.levels, levels, strict=True)}
+
+
+def matches_of(image: GreyImage, jobs: Plan, n_jobs: int | None) -> dict[Level, Matches]:
+    found = _with_matches(jobs, 1)._replace(fits=np.empty((2, jobs.offsets[-1])))
+    run(image.pixels, _WHOLE, image.epsilon, jobs, found, n_jobs)
+    rows, columns = np.divmod(found.winners[0], jobs.options.side)
+    columns[rows < 0] = NO_DOMAIN
+    levels = _by_level(jobs, found.errors[0], rows, columns, *found.fits)
+    features = _features(jobs, found.shares)[0].tolist()
+    return {
+        level: Matches(feature, *parts)
+        for level, feature, parts in zip(jobs.levels, features, levels, strict=True)
+    }
+
+
+def search(
     image: GreyImage, parameters: SimilarityParameters, n_jobs: int | None = None
-) -> dict[int, dict[Level, Matches]]:
-    """Each stage's pool holds the one before, so a stage only searches the entries in between."""
-    first, *later = STRIDES.values()
-    passes = [Pass(0, first), *(Pass(stride, 2 * stride) for stride in later)]
-    return dict(zip(STRIDES, _search(Setting(image, parameters), passes, n_jobs), strict=True))
+) -> dict[Level, Matches]:
+    return matches_of(image, plan(len(image.pixels), parameters), n_jobs)
+
+
+def search_level(image: GreyImage, parameters: SimilarityParameters, level: Level) -> Matches:
+    return matches_of(image, plan(len(image.pixels), parameters, level), None)[level]

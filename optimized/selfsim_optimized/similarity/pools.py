@@ -1,222 +1,252 @@
-"""Which domains a range may see (section 5), 64 at a time, as the bits of an integer.
+"""Which domains a range may see (section 5).
 
-The three statistics are replaced by their ranks among the ends of the ranges' intervals. That
-keeps every comparison of eq. 11 exact, and makes it fit in 16 bits.
+The *candidates* are the domains that any range may see. A range's pool is found 64 candidates at a
+time, as the bits of an integer. Eq. 11 is first tested on float32 *keys*, which are the statistics
+over their bounds, and in float64 where that is too close to call.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from selfsim_optimized.compiler import bare, bare_kernel, inlined, kernel
-from selfsim_optimized.simd import Vec, count_bits, greater, load, splat, store
-from selfsim_optimized.similarity.blocks import Domains, Ranges, window_moments
-from selfsim_spec.arrays import Floats, Ints
+from selfsim_optimized.compiler import lean, lean_inlined
+from selfsim_optimized.memory import Span, doubles, ints, longs, singles
+from selfsim_optimized.simd import (
+    Vec,
+    absolute,
+    bits,
+    count_bits,
+    largest,
+    load,
+    lowest_bit,
+    maximum,
+    minimum,
+    splat,
+)
+from selfsim_optimized.similarity.blocks import Domains, Ranges, position_of
+from selfsim_spec.images import COARSEST, FINEST
+from selfsim_spec.similarity import SKEWNESS_SLACK
 
 WORD = 64
-MAX_RANGES = 2**14
-"""The most ranges that are classified together: their interval ends need distinct ranks."""
-
-Ranks = NDArray[np.uint16]
-
-
-class Pass(NamedTuple):
-    """The entries first, first + step, … of a list of domains."""
-
-    first: int
-    step: int
 
 
 class Classifier(NamedTuple):
-    """Eq. 11 for some ranges. Each array has a row for each of the three statistics."""
+    """Eq. 11 at one level."""
 
-    of_ranges: Floats
-    of_domains: Floats
-    reach: Floats
-    ends: Floats
-    """The ends of the ranges' intervals, sorted, and then infinities up to a power of two."""
-    thins_own_list: bool
-    """True for PFACMS."""
+    of_ranges: Span
+    of_domains: Span
+    """Three planes each, by position."""
+    plane: int
+    bounds: tuple[float, float, float]
+    thinning: int
+    """A range keeps every so-manieth domain that it accepts (PFACMS)."""
 
 
 class Classes(NamedTuple):
-    """Range r accepts candidate c if 0 ≤ keys[s, c] − low[s, r] < width[s, r] for s = 0, 1, 2.
+    """A `Classifier`, ready for some ranges and candidates."""
 
-    The keys end in a word of zeros, which no range accepts.
-    """
-
-    keys: Ranks
-    low: Ranks
-    width: Ranks
-    thinning: Pass
-    """What a range keeps of its own accepted list (PFACMS)."""
-
-
-@bare_kernel
-def _fill_statistics(moments: Floats, out: Floats, image_side: int, side: int, flat: float) -> None:
-    for at in range(window_moments(moments, out[2], image_side, side, 1, flat)):
-        deviation = np.sqrt(moments[1, at] / (side * side))
-        out[0, at], out[1, at] = moments[0, at], deviation
-        out[2, at] = out[2, at] / (moments[1, at] * deviation) if deviation else 0.0
-
-
-def statistics(pixels: Floats, image_side: int, side: int, flat: float) -> Floats:
-    """Rows of mean, deviation and skewness by position, for blocks of this side."""
-    moments, out = np.empty((4, len(pixels))), np.zeros((3, len(pixels)))
-    moments[0] = pixels
-    _fill_statistics(moments, out, image_side, side, flat)
-    return out
+    of_domains: Span
+    plane: int
+    thinning: int
+    intervals: Span
+    """Each range's three statistics, and how far from each a domain's may be."""
+    own_keys: Span
+    """Each range's three keys, and the most that rounding can move a difference of keys."""
+    keys: Span
+    """For each word, the three keys of its 64 candidates."""
+    hulls: Span
+    """For each word, the least and the largest of each key."""
+    numbers: Span
+    """Of the candidate at each position."""
+    words: Span
+    """After `count_accepted`: each word's accepted candidates, and how many come before."""
 
 
-def interval_ends(of_ranges: Floats, chosen: Ints, reach: Floats) -> Floats:
-    """`Classifier.ends` for the ranges at the chosen positions."""
-    count, own = len(chosen), of_ranges.take(chosen, axis=1)
-    ends = np.full((3, 2 << count.bit_length()), np.inf)
-    ends[:, :count], ends[:, count : 2 * count] = own - reach[:, None], own + reach[:, None]
-    ends[:, : 2 * count].sort()
-    return ends
+class Pools(NamedTuple):
+    candidates: Span
+    """Ascending positions."""
+    count: int
+    classes: Classes | None
+    overlap: int
+    """The side within which a domain overlaps a range (reading 7), or 0 if it may."""
+    tile_side: int
 
 
-@kernel
-def list_candidates(
-    domains: Domains, classifier: Classifier | None, entries: Pass
-) -> tuple[Ints, Pass]:
-    """The positions that any range may see, ascending, and what each keeps of those it accepts."""
-    thinning = Pass(0, 1)
-    if classifier is not None:  # noqa: SIM102 (numba drops a test for None only on its own)
-        if classifier.thins_own_list:
-            entries, thinning = thinning, entries
-    bits = domains.image_bits
-    places = (1 << bits) - (domains.side << domains.factor_bits) + 1
-    # At level (1, 1), a domain that is off the border overlaps all four ranges.
-    border_only = places == domains.side + 1 and domains.factor_bits == 0 and thinning.step == 1
-    candidates = np.empty(places * places // entries.step + 1, np.int64)
-    count, left = 0, entries.first
+@lean
+def list_candidates(domains: Domains, stride: int, every: bool, out: Span) -> int:
+    """Every `stride`-th domain. Unless `every`, those that overlap all ranges are left out."""
+    places, count, left = domains.places, 0, 0
+    border_only = not every and domains.factor == 1 and places == domains.grid.side + 1
     for top in range(places):
         skips = border_only and 0 < top < places - 1
         while left < places:
-            candidates[np.uint64(count)] = top << bits | left
+            out[count] = top * domains.tile_side + left
             count += not (skips and 0 < left < places - 1)
-            left += entries.step
+            left += stride
         left -= places
-    return candidates[:count], thinning
+    return count
 
 
-@bare
-def _rank(values: Floats, chosen: Ints, shift: float, ends: Floats, out: Ranks) -> None:
-    """Count the ends at or below each chosen value + shift. Many binary searches go together."""
-    out[:] = 0
-    for first in range(0, len(chosen), 256):
-        some = range(np.uint64(first), np.uint64(min(first + 256, len(chosen))))
-        half = len(ends) >> 1
-        while half:
-            for at in some:
-                end = ends[np.uint64(out[at] + half - 1)]
-                out[at] += half & -np.int64(end <= values[np.uint64(chosen[at])] + shift)
-            half >>= 1
+@lean_inlined
+def reach_of(classifier: Classifier, axis: int, noise: Vec) -> Vec:
+    """A difference must be below this (reading 6)."""
+    bound = classifier.bounds[axis]
+    if axis == 2:
+        return splat(bound - SKEWNESS_SLACK, noise)
+    return bound - minimum(maximum(noise, bound * FINEST), bound * COARSEST)
 
 
-@kernel
+@lean_inlined
+def _key(value: float, bound: float) -> float:
+    return float(maximum(minimum(splat(value / bound, 1), 1e30), -1e30)[0])
+
+
+@lean
 def classify(
-    classifier: Classifier | None, ranges: Ranges, candidates: Ints, thinning: Pass
+    arena: Span, classifier: Classifier | None, ranges: Ranges, candidates: Span, count: int
 ) -> Classes | None:
     if classifier is None:
         return None
-    rows = len(ranges.position)
-    keys = np.empty((3, len(candidates) + WORD), np.uint16)
-    low, width = np.empty((3, rows), np.uint16), np.empty((3, rows), np.uint16)
-    for axis in range(3):
-        own, reach, ends = classifier.of_ranges[axis], classifier.reach[axis], classifier.ends[axis]
-        _rank(classifier.of_domains[axis], candidates, 0.0, ends, keys[axis])
-        _rank(own, ranges.position, -reach, ends, low[axis])
-        _rank(own, ranges.position, reach, ends, width[axis])
-        for row in range(rows):
-            width[axis, row] -= low[axis, row]
-    return Classes(keys, low, width, thinning)
-
-
-@inlined
-def low_bits(count: int) -> int:
-    return -1 if count >= WORD else (1 << count) - 1
-
-
-@inlined
-def _rows(ranks: Ranks, row: int) -> tuple[Vec, Vec, Vec]:
-    at = np.uint64(row)
-    return splat(ranks[0, at], WORD), splat(ranks[1, at], WORD), splat(ranks[2, at], WORD)
-
-
-@inlined
-def interval(classes: Classes, row: int) -> Vec:
-    """One range's side of eq. 11."""
-    return _rows(classes.low, row), _rows(classes.width, row)
-
-
-@inlined
-def keys_at(classes: Classes, first: int) -> Vec:
-    """The other side, for the 64 candidates from `first` on."""
-    keys, size = classes.keys, classes.keys.shape[1]
-    return (
-        load(keys, first, WORD),
-        load(keys, first + size, WORD),
-        load(keys, first + 2 * size, WORD),
+    words, plane = (count + WORD - 1) // WORD, classifier.plane
+    intervals, own_keys = doubles(arena, 6 * ranges.count), singles(arena, 4 * ranges.count)
+    keys, hulls = singles(arena, 3 * WORD * words), singles(arena, 8 * words)
+    for row in range(ranges.count):
+        doubt = 0.0
+        for axis in range(3):
+            own = classifier.of_ranges[axis * plane + position_of(ranges, row)]
+            reach = reach_of(classifier, axis, load(ranges.noise, row, 1))[0]
+            intervals[6 * row + axis], intervals[6 * row + 3 + axis] = own, reach
+            key = own_keys[4 * row + axis] = _key(own, classifier.bounds[axis])
+            doubt += 2.0**-22 * (abs(key) + 2) + (1 - reach / classifier.bounds[axis])
+        own_keys[4 * row + 3] = doubt
+    for word in range(words):
+        hulls[8 * word + 3], hulls[8 * word + 7] = 0.0, np.inf
+        for axis in range(3):
+            some = keys + (3 * word + axis) * WORD
+            for lane in range(WORD):
+                position = candidates[min(word * WORD + lane, count - 1)]
+                some[lane] = _key(
+                    classifier.of_domains[axis * plane + position], classifier.bounds[axis]
+                )
+            hulls[8 * word + axis] = -largest(0.0 - load(some, 0, WORD))
+            hulls[8 * word + 4 + axis] = largest(load(some, 0, WORD))
+    numbers = ints(arena, plane)
+    for number in range(count):
+        numbers[candidates[number]] = number
+    room = longs(arena, 2 * words)
+    thinning = classifier.thinning
+    return Classes(
+        classifier.of_domains, plane, thinning, intervals, own_keys, keys, hulls, numbers, room
     )
 
 
-@inlined
-def accepted(keys: Vec, within: Vec) -> int:
-    """Which of the candidates satisfy eq. 11."""
-    low, width = within
-    mask = greater(width[0], keys[0] - low[0]) & greater(width[1], keys[1] - low[1])
-    return int(mask & greater(width[2], keys[2] - low[2]))
+@lean_inlined
+def _accepts(classes: Classes, row: int, position: int) -> bool:
+    interval, accepts = classes.intervals + 6 * row, True
+    for axis in range(3):
+        gap = interval[axis] - classes.of_domains[axis * classes.plane + position]
+        accepts &= abs(gap) < interval[3 + axis]
+    return accepts
 
 
-@inlined
-def thin(masks: Ints, before: Ints, thinning: Pass) -> None:
-    """Keep the bits that `thinning` picks, if `before` accepted domains precede each word.
+@lean_inlined
+def accepted(pools: Pools, classes: Classes | None, row: int, word: int) -> int:
+    """The candidates of one word that satisfy eq. 11."""
+    left = pools.count - word * WORD
+    present = -1 if left >= WORD else (1 << left) - 1
+    if classes is None:
+        return present
+    own, hull = load(classes.own_keys, 4 * row, 4), classes.hulls + 8 * word
+    if bits(maximum(load(hull, 0, 4) - own, own - load(hull, 4, 4)) > 1 + own[3]):
+        return 0
+    keys = classes.keys + 3 * WORD * word
+    gap = maximum(absolute(load(keys, 0, WORD) - own[0]), absolute(load(keys, WORD, WORD) - own[1]))
+    gap = maximum(gap, absolute(load(keys, 2 * WORD, WORD) - own[2]))
+    sure = bits(gap < 1 - own[3])
+    doubtful = bits(gap <= 1 + own[3]) & ~sure & present
+    while doubtful:
+        lane = lowest_bit(doubtful)
+        doubtful &= doubtful - 1
+        if _accepts(classes, row, pools.candidates[word * WORD + lane]):
+            sure |= 1 << lane
+    return int(sure & present)
+
+
+@lean_inlined
+def thinning_of(classes: Classes | None) -> int:
+    if classes is None:
+        return 1
+    return classes.thinning
+
+
+@lean_inlined
+def thinned(classes: Classes | None, mask: int, before: int) -> int:
+    """The accepted candidates that a range keeps, if it accepted `before` earlier ones.
 
     A running parity tells odd bits from even ones, and each round keeps one of the two halves.
-    Both arrays need room for a vector at their end.
     """
-    one = splat(1, 8)
-    for eighth in range((len(masks) + 7) // 8):
-        mask = load(masks, 8 * eighth, 8)
-        wanted = splat(thinning.first, 8) - load(before, 8 * eighth, 8)
-        for _ in range(count_bits(thinning.step - 1)):
-            parity = mask
-            for shift in range(6):
-                parity ^= parity << splat(1 << shift, 8)
-            mask &= parity ^ (splat(0, 8) - (wanted & one))
-            wanted >>= one
-        store(masks, 8 * eighth, mask)
-
-
-@inlined
-def list_accepted(classes: Classes | None, row: int, count: int, words: Ints) -> int:
-    """Note which of `count` candidates one range accepts, for `in_pool`. Returns how many."""
     if classes is None:
-        return count
-    within, before = interval(classes, row), 0
-    for word in range(words.shape[1]):
-        mask = accepted(keys_at(classes, word * WORD), within) if word * WORD < count else 0
-        words[0, word], words[1, word] = mask, before
+        return mask
+    wanted = -before
+    for _ in range(lowest_bit(classes.thinning) if mask else 0):
+        parity = mask
+        for shift in range(6):
+            parity ^= parity << (1 << shift)
+        mask &= parity ^ -(wanted & 1)
+        wanted >>= 1
+    return mask
+
+
+@lean_inlined
+def apart(pools: Pools, own: int, positions: Vec) -> Vec:
+    """A mask of the domains that do not overlap the range at `own`."""
+    shift, width = lowest_bit(pools.tile_side), pools.tile_side - 1
+    down, across = (positions >> shift) - (own >> shift), (positions & width) - (own & width)
+    return maximum(absolute(down), absolute(across)) >= pools.overlap
+
+
+@lean
+def list_pool(pools: Pools, row: int, own: int, limit: int, out: Span) -> int:
+    """The positions in a range's pool, up to a limit. Returns how many there were."""
+    count = before = word = 0
+    while word * WORD < pools.count:
+        mask = accepted(pools, pools.classes, row, word)
+        kept = thinned(pools.classes, mask, before)
+        while kept:
+            out[count] = pools.candidates[word * WORD + lowest_bit(kept)]
+            count += bits(apart(pools, own, load(out, count, 1)))
+            kept &= kept - 1
+            if count == limit:
+                return int(count)
+        before, word = before + count_bits(mask), word + 1
+    return int(count)
+
+
+@lean
+def count_accepted(pools: Pools, classes: Classes | None, row: int) -> None:
+    """Get ready to be asked `in_class` about this range."""
+    if classes is None:
+        return
+    before = 0
+    for word in range((pools.count + WORD - 1) // WORD if classes.thinning > 1 else 0):
+        mask = accepted(pools, classes, row, word)
+        classes.words[2 * word], classes.words[2 * word + 1] = mask, before
         before += count_bits(mask)
-    return int(before)
 
 
-@inlined
-def in_pool(classes: Classes | None, words: Ints, number: int) -> bool:
-    """Whether the range accepts this candidate and keeps it."""
+@lean_inlined
+def in_class(classes: Classes | None, row: int, position: int) -> bool:
+    """Whether a range accepts this candidate and keeps it."""
     if classes is None:
         return True
-    word = np.uint64(number >> 6)
-    up_to_it = words[0, word] << (63 - (number & 63))
-    place = words[1, word] + count_bits(up_to_it) - 1
-    return bool(up_to_it < 0 and place & (classes.thinning.step - 1) == classes.thinning.first)
+    if classes.thinning == 1:
+        return _accepts(classes, row, position)
+    number = classes.numbers[position]
+    word = classes.words + 2 * (number >> 6)
+    up_to_it = word[0] << (63 - (number & 63))
+    return bool((up_to_it < 0) & ((word[1] + count_bits(up_to_it) - 1) & classes.thinning - 1 == 0))
 
 
-@kernel
-def pool_words(count: int) -> Ints:
-    """Room for `list_accepted`, in whole vectors."""
-    return np.empty((2, -(-count // (8 * WORD)) * 8), np.int64)
+@lean_inlined
+def is_classified(classes: Classes | None) -> bool:
+    return classes is not None

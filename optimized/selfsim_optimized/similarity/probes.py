@@ -11,61 +11,59 @@ residual is e = r − ρd with ρ = ⟨r, d⟩.
 Either way, a domain can only win if its cosine with the probe reaches `least_cosine`.
 """
 
+from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 
-from selfsim_optimized.compiler import bare, inlined, kernel
+from selfsim_optimized.compiler import lean, lean_inlined
+from selfsim_optimized.memory import Span, doubles, singles
+from selfsim_optimized.simd import absolute, convert, load, splat, store, total, where
 from selfsim_optimized.similarity.blocks import Ranges
 from selfsim_optimized.similarity.fitting import MAE
-from selfsim_spec.arrays import Floats
 
 
 class Probes(NamedTuple):
-    direction: Floats
-    """Each probe, centred and of length 1. Zeros for a flat range."""
-    spread: Floats
-    """L."""
-    gain: Floats
-    """2 / ‖p‖₂."""
+    """A flat range has zeros."""
+
+    ranges: Span
+    """Each r, in float32."""
+    directions: Span
+    """Each probe, centred and of length 1, in float32."""
+    scales: Span
+    """1 / L and 2 / ‖p‖₂ of each."""
 
 
-@bare
-def _fill_probes(ranges: Ranges, probes: Probes, measure: int) -> None:
-    rows, pixels = ranges.centred.shape
-    for row in range(rows):
-        if ranges.length[row] == 0:
-            probes.direction[row], probes.spread[row], probes.gain[row] = 0.0, 1.0, 1.0
-            continue
-        shrink = 1 / ranges.length[row]
-        spread, balance, signs = 0.0, 0, 0
-        for at in range(pixels):
-            value = ranges.centred[row, at]
-            spread += abs(value) * shrink
-            balance += int(value > 0) - int(value < 0)
-            signs += value != 0
-        weight, mean_sign = (measure == MAE) / spread, balance / pixels
-        length = np.sqrt(1 + 2 * weight * spread + weight * weight * (signs - balance * mean_sign))
-        for at in range(pixels):
-            value = ranges.centred[row, at]
-            sign = int(value > 0) - int(value < 0)
-            probes.direction[row, at] = (value * shrink + (sign - mean_sign) * weight) / length
-        probes.spread[row], probes.gain[row] = spread, 2 / length
+@lean
+def make_probes(arena: Span, ranges: Ranges, measure: int) -> Probes:
+    pixels = ranges.side * ranges.side
+    units, directions = singles(arena, ranges.count * pixels), singles(arena, ranges.count * pixels)
+    scales = doubles(arena, 2 * ranges.count)
+    for row in range(ranges.count):
+        shrink = 1 / sqrt(ranges.squares[row]) if ranges.squares[row] else 0.0
+        sizes = signs = splat(0.0, 8)
+        for at in range(row * pixels, (row + 1) * pixels, 8):
+            r = load(ranges.centred, at, 8)
+            sizes, signs = sizes + absolute(r), signs + where(r > 0.0, splat(1.0, 8), -1.0)
+        spread, mean_sign = max(total(sizes) * shrink, 1.0), total(signs) / pixels
+        weight = 1 / spread if measure == MAE else 0.0
+        length = sqrt(
+            1 + 2 * weight * spread + weight * weight * pixels * (1 - mean_sign * mean_sign)
+        )
+        for at in range(row * pixels, (row + 1) * pixels, 8):
+            r = load(ranges.centred, at, 8) * shrink
+            s = where(r > 0.0, splat(1.0, 8), -1.0) - mean_sign
+            store(units, at, convert(r, np.float32))
+            store(directions, at, convert((r + s * weight) * ((shrink > 0) / length), np.float32))
+        scales[2 * row], scales[2 * row + 1] = 1 / spread, 2 / length
+    return Probes(units, directions, scales)
 
 
-@kernel
-def make_probes(ranges: Ranges, measure: int) -> Probes:
-    rows = len(ranges.length)
-    probes = Probes(np.empty(ranges.centred.shape), np.empty(rows), np.empty(rows))
-    _fill_probes(ranges, probes, measure)
-    return probes
-
-
-@inlined
-def least_cosine(probes: Probes, row: int, allowance: float, measure: int) -> float:
+@lean_inlined
+def least_cosine(probes: Probes, row: int, ceiling: float, measure: int) -> float:
     """Negative where nothing may be discarded."""
     if measure == MAE:
-        gain, room = probes.gain[row], 1 - allowance / probes.spread[row]
+        gain, room = probes.scales[2 * row + 1], 1 - ceiling * probes.scales[2 * row]
     else:
-        gain, room = 1.0, 1 - allowance * allowance
-    return float(gain * np.sqrt(max(room, 0.0)) - 1e-7)
+        gain, room = 1.0, 1 - ceiling * ceiling
+    return float(gain * sqrt(max(room, 0.0)) - 1e-6)

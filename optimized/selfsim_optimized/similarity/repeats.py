@@ -1,58 +1,72 @@
-"""Dropping domains that repeat an earlier one. They tie with it, so they cannot win (reading 20).
+"""Dropping domains that repeat an earlier one but for brightness.
 
-This holds only if every range that may see the copy may also see the first: not under
-classification, and not at i = j. It spares periodic images from judging each tie in float64.
+They tie with it, so they cannot win (reading 20), if every range that may see the copy may also
+see the first. That fails at i = j and where ranges thin their own lists, and under eq. 11 the two
+must have the same statistics. It spares periodic images from judging each tie in float64.
 """
 
 import numpy as np
 
-from selfsim_optimized.compiler import bare, inlined, kernel
-from selfsim_optimized.simd import absolute, greater, load, splat
-from selfsim_optimized.similarity.blocks import LANES, Domains, first_pixel, row_pitch, slot_of
+from selfsim_optimized.compiler import lean, lean_inlined
+from selfsim_optimized.memory import Span, doubles, give_back, ints, used
+from selfsim_optimized.simd import load, store, view, where
+from selfsim_optimized.similarity.blocks import DOUBLES, Domains
 from selfsim_optimized.similarity.pools import Classifier
-from selfsim_spec.arrays import Ints
-
-_SLOT_BITS = 14
 
 
-@inlined
+@lean_inlined
+def _same_class(classifier: Classifier | None, position: int, other: int) -> bool:
+    if classifier is None:
+        return True
+    same = classifier.thinning == 1
+    for at in range(0, 3 * classifier.plane, classifier.plane):
+        same &= classifier.of_domains[at + position] == classifier.of_domains[at + other]
+    return same
+
+
+@lean_inlined
 def _equal(domains: Domains, position: int, other: int) -> bool:
-    if domains.scale[position] != domains.scale[other]:
+    (side, step, pitch), gain = domains.grid, domains.gain[position]
+    here, there = domains.boxes + position, domains.boxes + other
+    if gain != domains.gain[other]:
         return False
-    here, there = first_pixel(domains, position), first_pixel(domains, other)
-    for top in range(domains.side if domains.scale[position] else 0):  # flat ones are all alike
-        start = top * row_pitch(domains)
-        for at in range(start, start + domains.side, LANES):
-            gap = load(domains.planes, here + at, LANES) - load(domains.planes, there + at, LANES)
-            if greater(absolute(gap), splat(0.0, LANES)):
+    for top in range(side if gain else 0):  # flat ones are all alike
+        for left in range(side):
+            at = top * pitch + left * step
+            if here[at] - here[0] != there[at] - there[0]:
                 return False
     return True
 
 
-@bare
-def _compact(domains: Domains, candidates: Ints, seen: Ints) -> int:
-    """`seen` is a hash table that forgets on a collision, which only keeps a repeat."""
-    seen[:] = -1
-    kept, right = 0, 1 << domains.factor_bits
-    down = right << domains.image_bits
-    for position in candidates:
-        sample = 1 + domains.mean[position]
-        for step in range(8):  # one pixel from each of the first rows and columns
-            pixel = domains.boxes[np.uint64(position + step * down + step * 3 % 8 * right)]
-            sample += pixel * (0.37 + 0.61 * step * step)
-        slot = slot_of(domains.scale[position] * sample, seen)
-        if seen[slot] < 0 or not _equal(domains, position, seen[slot]):
+@lean
+def drop_repeats(
+    arena: Span, domains: Domains, classifier: Classifier | None, candidates: Span, count: int
+) -> int:
+    """Compact the candidates. The hash table forgets on a collision, which only keeps a repeat."""
+    (side, step, pitch), boxes, mark = domains.grid, domains.boxes, used(arena)
+    stop, slots = candidates[count - 1] + 1, min(domains.tile_side**2 // 4, 2**14)
+    digests, seen = doubles(arena, stop), ints(arena, slots)
+    for at in range(0, stop, DOUBLES):
+        origin, gain = load(boxes, at, DOUBLES), load(domains.gain, at, DOUBLES)
+        digest = gain
+        for sample in range(1, 8):
+            top, left = sample * side >> 3, (3 * sample & 7) * side >> 3
+            pixel = load(boxes, at + top * pitch + left * step, DOUBLES) - origin
+            digest += pixel * gain * (0.37 + 0.6180339887 * sample * sample * sample)
+        store(digests, at, where(gain > 0.0, digest, 0.0))
+    for slot in range(slots):
+        seen[slot] = candidates[0]
+    kept = 1
+    for number in range(1, count):
+        position = candidates[number]
+        slot = view(load(digests, position, 1), np.int64)[0] * 0x2545F4914F6CDD1D >> 48 & slots - 1
+        other = seen[slot]
+        if not (
+            digests[position] == digests[other]
+            and _same_class(classifier, position, other)
+            and _equal(domains, position, other)
+        ):
             seen[slot] = candidates[kept] = position
             kept += 1
+    give_back(arena, mark)
     return kept
-
-
-@kernel
-def without_repeats(domains: Domains, classifier: Classifier | None, candidates: Ints) -> Ints:
-    """The ascending candidates, compacted in place. Small blocks are quicker left as they are."""
-    if classifier is not None:
-        return candidates
-    if domains.factor_bits == 0 or domains.side < LANES or len(candidates) < 2:
-        return candidates
-    seen = np.empty(1 << min(2 * domains.image_bits - 2, _SLOT_BITS), np.int64)
-    return candidates[: _compact(domains, candidates, seen)]

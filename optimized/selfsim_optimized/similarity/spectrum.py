@@ -1,95 +1,265 @@
-"""The route for a few large ranges: correlate each probe with the whole image by FFT.
+"""The route for ranges of 16×16 and more: each probe against the whole tile by `fourier`.
 
-That gives the cosine of `probes` at every position, without copying a domain. For a probe of
-length 1 with k entries and a plane of N values below 1, the transforms round by less than
-100 · 2⁻⁵³ · √(N k); `ROUNDING` is twice that factor.
+That gives the cosine of `probes` at every position without copying a domain. `estimates` then
+bounds the domains that are left, the most promising first.
+
+The boxes are split into planes by their phase (fig. 3), so that each D′ is a square of one plane,
+and kept in float32 relative to a typical range. With u = 2⁻²⁴, that and centring move a domain of
+length 1 by δ ≤ 4u · (side · |mean| / length + 1), and its residual by less than 3δ. Where δ is not
+small, nothing is known and float64 decides.
 """
+
+from math import inf, sqrt
+from typing import NamedTuple
 
 import numpy as np
 
-from selfsim_optimized.compiler import bare_kernel, inlined
-from selfsim_optimized.similarity.best import Best, allowance, offer, overlaps
-from selfsim_optimized.similarity.blocks import Domains, Ranges, first_pixel, row_pitch
-from selfsim_optimized.similarity.pools import Classes, in_pool, list_accepted, pool_words
+from selfsim_optimized.compiler import lean, lean_inlined
+from selfsim_optimized.memory import Span, doubles, give_back, ints, singles, used
+from selfsim_optimized.simd import (
+    WIDTH,
+    absolute,
+    bits,
+    largest,
+    load,
+    lowest_bit,
+    maximum,
+    minimum,
+    multiply_add,
+    splat,
+    store,
+    where,
+)
+from selfsim_optimized.similarity.best import Search, ceiling, note
+from selfsim_optimized.similarity.blocks import DOUBLES, Ranges, position_of
+from selfsim_optimized.similarity.estimates import ROUNDING, Pair, bounds, correlation
+from selfsim_optimized.similarity.fourier import (
+    Complex,
+    correlate,
+    plan,
+    rounding_error,
+    transform_blocks,
+    transform_plane,
+)
+from selfsim_optimized.similarity.pools import WORD, apart, count_accepted, in_class
 from selfsim_optimized.similarity.probes import Probes, least_cosine, make_probes
-from selfsim_runtime.threads import checkpoint
-from selfsim_spec.arrays import Floats, Ints
 
-ROUNDING = 200 * 2.0**-53
+_WAITING = 16
+
+_TYPICAL, _LARGEST = 2.0**-60, 1e30
+"""The contrast that a typical range is given, and where values are clipped."""
 
 
-def search(
-    best: Best, ranges: Ranges, domains: Domains, classes: Classes | None, candidates: Ints
+class Planes(NamedTuple):
+    """All are laid out alike. A domain's *spot* is the offset of its first pixel."""
+
+    values: Span
+    mean: Span
+    scale: Span
+    """1 / ‖D′ − mean‖₂, or 0 for a flat domain."""
+    moved: Span
+    """δ."""
+    slack: Span
+    """What rounding can take from a cosine, and NaN where there is no candidate."""
+    positions: Span
+    vectors: Span
+    """The first spot of each vector that holds a candidate."""
+    count: int
+    waiting: Span
+    """The spots that are next to be bounded."""
+    rho: Span
+    width: int
+    pitch: int
+
+
+@lean_inlined
+def _typical(ranges: Ranges) -> int:
+    """The row with the median contrast, of those that are not flat."""
+    best, least = 0, inf
+    for row in range(ranges.count):
+        balance = 0
+        for other in range(ranges.count):
+            gap = ranges.gain[row] - ranges.gain[other] if ranges.squares[other] else 0.0
+            balance += int(gap > 0) - int(gap < 0)
+        if ranges.squares[row] and abs(balance) < least:
+            best, least = row, abs(balance)
+    return best
+
+
+@lean_inlined
+def _moments(search: Search, values: Span, mean: Span, squares: Span) -> float:
+    """Scale the boxes, and find each domain's moments. Returns the length of the longest column."""
+    ranges, (side, step, pitch) = search.ranges, search.domains.grid
+    row, width, longest = _typical(ranges), ranges.tile_side, splat(0.0, DOUBLES)
+    origin, gain = ranges.mean[row], ranges.gain[row] * _TYPICAL
+    for column in range(0, width, DOUBLES):
+        lengths = splat(0.0, DOUBLES)
+        for at in range(column, width * width, width):
+            value = (load(search.domains.boxes, at, DOUBLES) - origin) * gain
+            value = minimum(maximum(value, -_LARGEST), _LARGEST)
+            lengths += value * value
+            store(values, at, value)
+            store(mean, at, value)
+            store(squares, at, splat(0.0, DOUBLES))
+        longest = maximum(longest, lengths)
+    stop, rounds = width * width, lowest_bit(side)
+    for merge in range(2 * rounds):  # each window has 2^merge values so far
+        offset = pitch << merge if merge < rounds else step << merge - rounds
+        stop -= offset
+        for at in range(0, stop, DOUBLES):
+            here, there = load(mean, at, DOUBLES), load(mean, at + offset, DOUBLES)
+            both = load(squares, at, DOUBLES) + load(squares, at + offset, DOUBLES)
+            store(mean, at, (here + there) * 0.5)
+            store(squares, at, both + (there - here) * (there - here) * ((1 << merge) / 2))
+    return sqrt(largest(longest))
+
+
+@lean_inlined
+def _spot(position: int, tile_side: int, factor: int, pitch: int) -> int:
+    shift, phase = lowest_bit(factor), factor - 1
+    top, left = position >> lowest_bit(tile_side), position & tile_side - 1
+    plane = (top & phase) << shift | left & phase
+    return int(((plane * tile_side >> shift) + (top >> shift)) * pitch + (left >> shift))
+
+
+@lean_inlined
+def _split(arena: Span, search: Search) -> Planes:
+    domains, pools, side = search.domains, search.pools, search.ranges.side
+    tile_side, factor = domains.tile_side, domains.factor
+    width = tile_side // factor
+    pitch, area = width + 16, tile_side * tile_side  # rows that do not share cache sets
+    size = factor * tile_side * pitch
+    values, mean, scale = singles(arena, size), singles(arena, size), singles(arena, size)
+    moved, slack = singles(arena, size), singles(arena, size)
+    positions, vectors, mark = ints(arena, size), ints(arena, size // WIDTH), used(arena)
+    scaled, means, squares = doubles(arena, area), doubles(arena, area), doubles(arena, area)
+    error = rounding_error(width, side, _moments(search, scaled, means, squares))
+    for at in range(0, size, WIDTH):
+        store(slack, at, splat(np.float32(np.nan), WIDTH))
+        store(values, at, splat(np.float32(0), WIDTH))
+        store(scale, at, splat(np.float32(0), WIDTH))
+    for top in range(0, area, tile_side):
+        for first in range(top, top + factor):
+            line = values + _spot(first, tile_side, factor, pitch)
+            for column in range(width):
+                line[column] = scaled[first + column * factor]
+    for number in range(pools.count):
+        position = np.int64(pools.candidates[number])
+        spot, length = _spot(position, tile_side, factor, pitch), sqrt(squares[position])
+        inverse = 1 / length if domains.gain[position] else 0.0
+        away = 4 * ROUNDING * (side * (abs(means[position]) + 1e-24) * inverse + 1)
+        is_known = away < 0.01 and abs(means[position]) + length < _LARGEST / 2
+        mean[spot], scale[spot] = means[position], inverse if is_known else 0.0
+        moved[spot], positions[spot] = away if is_known else inf, position
+        slack[spot] = error * inverse + 2 * away if is_known else 2.0
+    count = 0
+    for at in range(0, size, WIDTH):
+        vectors[count] = at
+        count += bits(load(slack, at, WIDTH) >= 0.0) != 0
+    give_back(arena, mark)
+    waiting, rho = ints(arena, _WAITING), singles(arena, _WAITING)
+    return Planes(
+        values, mean, scale, moved, slack, positions, vectors, count, waiting, rho, width, pitch
+    )
+
+
+@lean_inlined
+def _pair(planes: Planes, probes: Probes, row: int, spot: int, side: int) -> Pair:
+    scale = splat(planes.scale[spot], WIDTH)
+    to_unit = scale, scale * -planes.mean[spot]
+    return Pair(
+        probes.ranges + row * side * side, planes.values + spot, side, planes.pitch, to_unit
+    )
+
+
+@lean_inlined
+def _refine(search: Search, planes: Planes, probes: Probes, row: int, count: int) -> None:
+    """Bound the domains that wait, and note those that can win."""
+    side = search.ranges.side
+    for at in range(count):
+        planes.rho[at] = correlation(_pair(planes, probes, row, planes.waiting[at], side))[0]
+    for at in range(count):
+        spot, rho = planes.waiting[at], splat(planes.rho[at], WIDTH)
+        pair, limit = _pair(planes, probes, row, spot, side), ceiling(search, row)
+        margin = 3 * planes.moved[spot] + (side * side / WIDTH + 32) * ROUNDING
+        lower, upper = bounds(pair, rho, margin, search.measure, search.lad, limit)
+        if margin == inf or lower[0] <= limit:
+            known = (lower[0] + 0.0, upper[0] + 0.0) if margin < inf else (0.0, inf)
+            note(search, row, planes.positions[spot], known[0], known[1])
+
+
+@lean_inlined
+def _cosines(search: Search, planes: Planes, row: int, products: Span) -> float:
+    """Replace a probe's products by the most that each cosine can be. Returns the largest."""
+    pools, own, most = search.pools, position_of(search.ranges, row), splat(np.float32(0), WIDTH)
+    line, near = own // pools.tile_side * planes.pitch, pools.overlap * planes.pitch
+    for vector in range(planes.count):
+        at = planes.vectors[vector]
+        slack, product = load(planes.slack, at, WIDTH), absolute(load(products, at, WIDTH))
+        cosine = minimum(multiply_add(product, load(planes.scale, at, WIDTH), slack), 1.0)
+        cosine = where(slack >= 0.0, cosine, -1.0)
+        if abs(at - line) < near:
+            cosine = where(apart(pools, own, load(planes.positions, at, WIDTH)), cosine, -1.0)
+        store(products, vector * WIDTH, cosine)
+        most = maximum(most, cosine)
+    for spare in range(planes.count * WIDTH, planes.count * WIDTH + WORD, WIDTH):
+        store(products, spare, splat(np.float32(-1), WIDTH))
+    return float(largest(most))
+
+
+@lean_inlined
+def _query(
+    search: Search, planes: Planes, probes: Probes, row: int, cosines: Span, stop: Span
 ) -> None:
-    """Offer each range the candidates that can win."""
-    side, width = domains.side, 1 << domains.image_bits - domains.factor_bits
-    probes, words = make_probes(ranges, best.measure), pool_words(len(candidates))
-    pool, cosines = np.empty(len(candidates), np.int64), np.empty(len(candidates))
-    spectra = np.fft.rfft2(domains.planes.reshape(-1, width, width))
-    products, mixed = np.empty((len(spectra), width, width)), np.empty_like(spectra)
-    places, at_once = width - side + 1, 2**28 // side**2
-    for row, probe in enumerate(probes.direction):
-        np.multiply(spectra, np.fft.rfft2(probe.reshape(side, side), (width, width)).conj(), mixed)
-        np.fft.ifft(mixed, axis=1, out=mixed)
-        np.fft.irfft(mixed[:, :places], out=products[:, :places])
-        tools = best, ranges, row, domains
-        size = _rank(*tools, classes, candidates, words, products.ravel(), pool, cosines)
-        checkpoint()
-        for start in range(0, size, at_once):
-            some = slice(start, min(start + at_once, size))
-            _offer(*tools, probes, pool[some], cosines[some])
-            checkpoint()
+    """Take the domains in bands of falling cosine, and a few at a time."""
+    most, pools = _cosines(search, planes, row, cosines), search.pools
+    count_accepted(pools, pools.classes, row)
+    least, high, gap, count = -1e-6, 2.0, 1 / 24, 0
+    at_once = max(_WAITING * 256 // (search.ranges.side * search.ranges.side), 1)
+    while high > least:
+        low = max(most * (1 - gap), -0.5) - 1e-3
+        for first in range(0, planes.count * WIDTH, WORD):
+            some = load(cosines, first, WORD)
+            mask = bits((some >= max(low, least)) & (some < high))
+            is_last = first + WORD >= planes.count * WIDTH
+            while (mask or (is_last and count)) and not stop[0]:
+                while mask and count < at_once:
+                    at, mask = first + lowest_bit(mask), mask & mask - 1
+                    spot = planes.waiting[count] = planes.vectors[at // WIDTH] + at % WIDTH
+                    position = planes.positions[spot]
+                    is_open = (position < search.horizon[row]) & (cosines[at] >= least)
+                    count += is_open & in_class(pools.classes, row, position)
+                if count == at_once or is_last:
+                    _refine(search, planes, probes, row, count)
+                    least, count = (
+                        least_cosine(probes, row, ceiling(search, row), search.measure),
+                        0,
+                    )
+        high, gap = low, 6 * gap
 
 
-@bare_kernel
-def _rank(
-    best: Best,
-    ranges: Ranges,
-    row: int,
-    domains: Domains,
-    classes: Classes | None,
-    candidates: Ints,
-    words: Ints,
-    products: Floats,
-    pool: Ints,
-    cosines: Floats,
-) -> int:
-    """List the range's pool with the most that each cosine can be, and offer the largest."""
-    list_accepted(classes, row, len(candidates), words)
-    margin = ROUNDING * row_pitch(domains) * domains.side
-    size, top, most = 0, 0, 0.0
-    for number, position in enumerate(candidates):
-        if in_pool(classes, words, number) and not overlaps(ranges, row, domains, position):
-            product = abs(products[np.uint64(first_pixel(domains, position))])
-            cosine = (product + margin) * domains.scale[np.uint64(position)]
-            pool[np.uint64(size)], cosines[np.uint64(size)] = position, cosine
-            if cosine > most:
-                top, most = size, cosine
-            size += 1
-    if size:
-        offer(best, ranges, row, domains, pool[top], None)
-    return size
-
-
-@inlined
-def _least(best: Best, ranges: Ranges, row: int, probes: Probes) -> float:
-    return least_cosine(probes, row, allowance(best, ranges, row), best.measure)
-
-
-@bare_kernel
-def _offer(
-    best: Best,
-    ranges: Ranges,
-    row: int,
-    domains: Domains,
-    probes: Probes,
-    pool: Ints,
-    cosines: Floats,
-) -> None:
-    least, met_flat = _least(best, ranges, row, probes), False
-    for at, position in enumerate(pool):
-        if cosines[at] < least or (met_flat and cosines[at] == 0):
+@lean
+def search_spectrum(arena: Span, search: Search, stop: Span) -> None:
+    ranges, side, count = search.ranges, search.ranges.side, search.domains.factor**2
+    probes, planes = make_probes(arena, ranges, search.measure), _split(arena, search)
+    width, pitch = planes.width, planes.pitch
+    fourier, size = plan(arena, width), width * pitch
+    spectra, products = singles(arena, 2 * count * size), singles(arena, 2 * count * size)
+    blocks = Complex(
+        singles(arena, width * (side + 16)), singles(arena, width * (side + 16)), side + 16
+    )
+    for at in range(0, count * size, size):
+        plane = Complex(spectra + at, spectra + (count * size + at), pitch)
+        transform_plane(fourier, planes.values + at, plane)
+    for row in range(0, ranges.count, 2):
+        if stop[0] or not search.horizon[row] | search.horizon[row + 1]:
             continue
-        met_flat |= cosines[at] == 0  # later flat domains only tie with this one
-        if offer(best, ranges, row, domains, position, None):
-            least = _least(best, ranges, row, probes)
+        first = probes.directions + row * side * side
+        transform_blocks(fourier, first, first + side * side, side, blocks)
+        for at in range(0, count * size, size):
+            plane = Complex(spectra + at, spectra + (count * size + at), pitch)
+            out = Complex(products + at, products + (count * size + at), pitch)
+            correlate(fourier, plane, blocks, side, out, stop)
+        for each in range(row, min(row + 2, ranges.count)):
+            if search.horizon[each]:
+                _query(search, planes, probes, each, products + (each - row) * count * size, stop)

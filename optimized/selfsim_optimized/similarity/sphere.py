@@ -2,313 +2,293 @@
 
 A centred 2×2 block has three Hadamard coordinates, so blocks of length 1 lie on a sphere, and d
 fits as well as −d. At an angle θ from the range, the least-squares residual e has ‖e‖₂ = sin θ.
-It sums to zero, so ‖e‖₁ ≥ √2 · sin θ; any other fit's residual has a 1-norm of at least sin θ. A
-range's bar therefore confines the winner to a cap. Domains are filed in a grid by two of their
-coordinates, and a square window that holds the cap's shadow holds the winner.
+It sums to zero, so ‖e‖₁ ≥ √2 · sin θ. Any other fit's residual has the product sin² θ with e, so
+its 1-norm is at least sin² θ / ‖e‖∞, which is more than sin θ. A range's ceiling therefore confines
+the winner to a cap. Domains are filed in a grid by two of their coordinates, and a square window
+that holds the cap's shadow holds the winner.
 
-Inside the window the error is taken in float32, with a margin, and `offer` judges what is left.
+Where the window is crowded, the start of the pool is tried first: it may hold an acceptable domain,
+or be the whole pool.
 """
 
+from math import inf, sqrt
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from selfsim_optimized.compiler import bare, inlined
+from selfsim_optimized import simd
+from selfsim_optimized.compiler import lean, lean_inlined
+from selfsim_optimized.memory import Span, ints, retyped, singles
 from selfsim_optimized.simd import (
+    WIDTH,
     Vec,
     absolute,
-    greater,
-    least_lane,
+    bits,
+    convert,
+    counting,
+    gather,
+    halves,
+    largest,
     load,
     lowest_bit,
     maximum,
+    minimum,
+    multiply_add,
     splat,
+    store,
+    where,
 )
-from selfsim_optimized.similarity.best import OPEN, Best, allowance, offer, overlaps
-from selfsim_optimized.similarity.blocks import Domains, Ranges, first_pixel, row_pitch
-from selfsim_optimized.similarity.fitting import MAE
+from selfsim_optimized.similarity.best import (
+    LISTED,
+    Search,
+    ceiling,
+    enough,
+    lower_ceiling,
+    note,
+)
+from selfsim_optimized.similarity.blocks import position_of
+from selfsim_optimized.similarity.fitting import MAE, RMS
 from selfsim_optimized.similarity.pools import (
-    WORD,
-    Classes,
-    accepted,
-    in_pool,
-    interval,
-    keys_at,
-    list_accepted,
-    low_bits,
-    pool_words,
-    thin,
+    apart,
+    count_accepted,
+    in_class,
+    is_classified,
+    list_pool,
+    thinning_of,
 )
-from selfsim_runtime.threads import Flag
-from selfsim_spec.arrays import Floats, Ints
 
-LANES = 16
-MARGIN = 4e-6
-"""Covers some twenty float32 roundings of numbers up to 2."""
+MARGIN = 8e-6
+"""Covers some forty float32 roundings of numbers up to 2."""
 EVERYWHERE = 2.0
 
-Point = tuple[float, float, float]
 
-
-class Grid(NamedTuple):
-    """Candidates in raster order, and then all of them by cell, the flat ones last."""
-
-    points: NDArray[np.float32]
-    position: NDArray[np.int32]
-    number: Ints
-    """The entry's place among the candidates."""
-    start: NDArray[np.int32]
+class Sphere(NamedTuple):
+    points: Span
+    """The three coordinates and the cell of the domain at each position, as four planes."""
+    entries: Span
+    """Planes of coordinates: the candidates by cell, the flat ones last, and then a list."""
+    positions: Span
+    """Of each entry."""
+    plane: int
+    start: Span
     """Each cell's first entry."""
     cells: int
     """Along one side."""
-    head: int
-    """So many of the first are tried before a large window."""
+    runs: Span
+    """The start and the stop of each run of entries to scan."""
+    scanned: Span
+    """The first entry of each vector that was scanned."""
+    lower: Span
+    """Its lower bounds."""
 
 
-class Room(NamedTuple):
-    spans: Ints
-    """The start and stop of each run of entries in a window."""
-    words: Ints
-    """For `list_accepted`, and empty unless ranges thin their own lists."""
-
-
-@inlined
-def search(
-    best: Best,
-    ranges: Ranges,
-    domains: Domains,
-    classes: Classes | None,
-    work: Floats | None,
-    candidates: Ints,
-    thins: bool,
-    stop: Flag,
-) -> None:
-    """Offer each range the candidates that can win."""
-    count = len(candidates)
-    head, cells = min(count, WORD + count // 64), int(np.sqrt(count / 4)) + 1
-    entries = count + (count if thins else head)
-    grid = Grid(
-        points=np.empty((3, entries + WORD), np.float32),
-        position=np.empty(entries + WORD, np.int32),
-        number=np.empty(entries, np.int64),
-        start=np.empty(cells * cells + 3, np.int32),
-        cells=cells,
-        head=head,
-    )
-    _file(domains, candidates, grid, np.empty((3, count), np.float32), np.empty(count, np.int32))
-    room = Room(np.empty((2 * cells + head, 2), np.int64), pool_words(count if thins else 0))
-    _query(best, ranges, domains, classes, _by_entry(classes, grid), work, grid, room, stop)
-
-
-@inlined
-def _by_entry(classes: Classes | None, grid: Grid) -> Classes | None:
-    if classes is None:
-        return None
-    keys = np.empty((3, len(grid.position)), np.uint16)
-    for axis in range(3):
-        for entry, number in enumerate(grid.number):
-            keys[axis, entry] = classes.keys[axis, number]
-    return Classes(keys, classes.low, classes.width, classes.thinning)
-
-
-@inlined
-def _on_sphere(a: float, b: float, c: float, d: float, scale: float) -> Point:
+@lean_inlined
+def _on_sphere(a: Vec, b: Vec, c: Vec, d: Vec, gain: Vec) -> Vec:
     """The block [[a, b], [c, d]] or its negative, whichever has a last coordinate of 0 or more."""
-    down = (a - c) + (b - d)
-    scale *= 0.5 if down >= 0 else -0.5
-    return ((a - b) + (c - d)) * scale, ((a - b) - (c - d)) * scale, down * scale
+    x = convert(((a - b) + (c - d)) * gain, np.float32)
+    y = convert(((a - b) - (c - d)) * gain, np.float32)
+    z = convert(((a - c) + (b - d)) * gain, np.float32)
+    scale = 1.0 / simd.sqrt(maximum(x * x + y * y + z * z, 1e-30))
+    scale = where(z < 0.0, 0.0 - scale, scale)
+    return x * scale, y * scale, z * scale
 
 
-@inlined
-def _cell(coordinate: float, cells: int) -> int:
-    return min(max(int((coordinate + 1) * 0.5 * cells), 0), cells - 1)
+@lean_inlined
+def _cell(coordinate: Vec, cells: int) -> Vec:
+    return convert(minimum(maximum((coordinate + 1.0) * (0.5 * cells), 0.0), cells - 1), np.int32)
 
 
-@bare
-def _file(
-    domains: Domains,
-    candidates: Ints,
-    grid: Grid,
-    points: NDArray[np.float32],
-    cell_of: NDArray[np.int32],
-) -> None:
+@lean_inlined
+def _enter(sphere: Sphere, entry: int, position: int) -> None:
+    sphere.positions[entry] = position
+    for axis in range(3):
+        sphere.entries[axis * 2 * sphere.plane + entry] = sphere.points[
+            axis * sphere.plane + position
+        ]
+
+
+@lean_inlined
+def _file(search: Search, sphere: Sphere) -> None:
     """A counting sort, which keeps raster order within a cell."""
-    planes, pitch, cells = domains.planes, row_pitch(domains), grid.cells
-    in_order = len(grid.number) - len(candidates)
-    grid.start[:] = 0
-    grid.points[:, -WORD:] = 0
-    for number, position in enumerate(candidates):
-        top, scale = first_pixel(domains, position), domains.scale[position]
-        low = top + pitch
-        x, y, z = _on_sphere(planes[top], planes[top + 1], planes[low], planes[low + 1], scale)
-        points[0, number], points[1, number], points[2, number] = x, y, z
-        cell_of[number] = _cell(x, cells) * cells + _cell(y, cells) if scale else cells * cells
-        grid.start[cell_of[number] + 2] += 1
-    grid.start[0] = grid.start[1] = in_order
-    for cell in range(2, len(grid.start)):
-        grid.start[cell] += grid.start[cell - 1]
-    for number in range(len(candidates)):
-        grid.number[grid.start[cell_of[number] + 1]] = number
-        grid.start[cell_of[number] + 1] += 1
-    for entry in range(len(grid.number)):
-        number = grid.number[entry] = entry if entry < in_order else grid.number[entry]
-        grid.position[entry] = candidates[number]
+    (_, right, down), pools, cells = search.domains.grid, search.pools, sphere.cells
+    cell_of, start = retyped(sphere.points, np.int32) + 3 * sphere.plane, sphere.start
+    for at in range(0, pools.candidates[pools.count - 1] + 1, WIDTH):
+        top, gain = search.domains.boxes + at, load(search.domains.gain, at, WIDTH)
+        a, b = load(top, 0, WIDTH), load(top, right, WIDTH)
+        point = _on_sphere(a, b, load(top, down, WIDTH), load(top, down + right, WIDTH), gain)
         for axis in range(3):
-            grid.points[axis, entry] = points[axis, number]
+            store(sphere.points, axis * sphere.plane + at, point[axis])
+        cell = _cell(point[0], cells) * cells + _cell(point[1], cells)
+        store(cell_of, at, where(gain > 0.0, cell, cells * cells))
+    for cell_number in range(cells * cells + 3):
+        start[cell_number] = 0
+    for number in range(pools.count):
+        start[cell_of[pools.candidates[number]] + 2] += 1
+    for cell_number in range(2, cells * cells + 3):
+        start[cell_number] += start[cell_number - 1]
+    for number in range(pools.count):
+        position = np.int64(pools.candidates[number])
+        entry = np.int64(start[cell_of[position] + 1])
+        start[cell_of[position] + 1] = entry + 1
+        _enter(sphere, entry, position)
+    for entry in range(pools.count, pools.count + WIDTH):  # a vector may run past its run
+        _enter(sphere, entry, position)
 
 
-@inlined
-def _errors(grid: Grid, at: int, point: Point, measure: int) -> Vec:
-    """‖e‖₁ under "mae", else ‖e‖₂², for 16 entries."""
-    size, (x, y, z) = grid.points.shape[1], point
-    u, v, w = (
-        load(grid.points, at, LANES),
-        load(grid.points, at + size, LANES),
-        load(grid.points, at + 2 * size, LANES),
-    )
-    p, q, r = splat(np.float32(x), LANES), splat(np.float32(y), LANES), splat(np.float32(z), LANES)
-    rho = p * u + q * v + r * w
-    p, q, r = absolute(p - rho * u), absolute(q - rho * v), absolute(r - rho * w)
-    if measure != MAE:
-        return p * p + q * q + r * r
-    most = maximum(p, maximum(q, r))
-    return maximum(most + most, p + q + r)
+@lean_inlined
+def _bounds(search: Search, sphere: Sphere, at: int, point: Vec) -> tuple[Vec, Vec]:
+    """On the size of the residual, but for `MARGIN`, for a vector of entries."""
+    entries, plane = sphere.entries + at, 2 * sphere.plane
+    u, v, w = load(entries, 0, WIDTH), load(entries, plane, WIDTH), load(entries, 2 * plane, WIDTH)
+    x, y, z = point
+    minus_rho = 0.0 - multiply_add(x, u, multiply_add(y, v, z * w))
+    p, q = absolute(multiply_add(minus_rho, u, x)), absolute(multiply_add(minus_rho, v, y))
+    r = absolute(multiply_add(minus_rho, w, z))
+    most, all_three = maximum(p, maximum(q, r)), p + q + r
+    size = maximum(most + most, all_three)
+    if search.measure == MAE:
+        return size, size
+    squares = p * p + q * q + r * r
+    if search.measure == RMS:
+        return simd.sqrt(squares), simd.sqrt(squares)
+    return (squares + squares) / (all_three + MARGIN) - 2 * MARGIN, size
 
 
-@inlined
-def _ceiling(best: Best, ranges: Ranges, row: int) -> np.float32:
-    limit = allowance(best, ranges, row) + MARGIN
-    return np.float32(limit if best.measure == MAE else limit * limit)
-
-
-@inlined
-def _reach(best: Best, ranges: Ranges, row: int) -> float:
+@lean_inlined
+def _reach(search: Search, row: int) -> float:
     """The distance within which the winner or its negative must lie."""
-    sine = allowance(best, ranges, row) * (0.5**0.5 if best.measure == MAE else 1.0) + 1e-9
+    sine = ceiling(search, row) * (0.5**0.5 if search.measure == MAE else 1.0) + MARGIN
     return sine * (1 + 0.42 * sine * sine) if sine < 1 else EVERYWHERE  # 2·sin(θ/2) or more
 
 
-@inlined
-def _list_window(grid: Grid, point: Point, reach: float, spans: Ints) -> tuple[int, int]:
+@lean_inlined
+def _list_window(sphere: Sphere, point: Vec, reach: float, count: int) -> tuple[int, int]:
     """List the runs of entries within reach of a point or its negative. Counts runs and entries."""
     if reach == EVERYWHERE:  # flat domains give the flat fit, which lies beyond every cap
-        spans[0, 0], spans[0, 1] = grid.start[0], len(grid.number)
-        return 1, len(grid.number)
-    cells, runs, entries = grid.cells, 0, 0
-    for mirrored in range(1 + (point[2] <= reach)):
-        x, y = (-point[0], -point[1]) if mirrored else (point[0], point[1])
-        left, right = _cell(y - reach, cells), _cell(y + reach, cells) + 1
-        for line in range(_cell(x - reach, cells), _cell(x + reach, cells) + 1):
-            spans[runs, 0] = grid.start[line * cells + left]
-            spans[runs, 1] = grid.start[line * cells + right]
-            entries += spans[runs, 1] - spans[runs, 0]
-            runs += 1
+        sphere.runs[0], sphere.runs[1] = 0, count
+        return 1, count
+    cells, runs, entries = sphere.cells, 0, 0
+    x, y = halves(halves(point[0])[0])[0], halves(halves(point[1])[0])[0]
+    for _ in range(1 + (point[2][0] <= reach)):
+        left, right = _cell(y - reach, cells)[0], _cell(y + reach, cells)[0] + 1
+        for line in range(_cell(x - reach, cells)[0], _cell(x + reach, cells)[0] + 1):
+            first, stop = sphere.start[line * cells + left], sphere.start[line * cells + right]
+            sphere.runs[2 * runs], sphere.runs[2 * runs + 1] = first, stop
+            runs, entries = runs + (stop > first), entries + stop - first
+        x, y = 0.0 - x, 0.0 - y
     return runs, entries
 
 
-@inlined
-def _list_thinned(classes: Classes | None, row: int, grid: Grid, room: Room) -> int:
-    """List a range's thinned pool as runs of one, if it is small. Returns their number, or −1."""
-    if classes is None:
-        return -1
-    if room.words.size == 0:
-        return -1
-    if (
-        list_accepted(classes, row, len(grid.number) // 2, room.words)
-        > grid.head // 4 * classes.thinning.step
-    ):
-        return -1
-    masks, runs = room.words[0], 0
-    thin(masks, room.words[1], classes.thinning)
-    for word in range(len(masks)):
-        mask = masks[word]
+@lean_inlined
+def _scan(search: Search, sphere: Sphere, row: int, point: Vec, runs: int, sure: bool) -> int:
+    """Bound the entries of the runs. Those that are `sure` to be accepted lower the ceiling."""
+    least, count, own = splat(np.float32(inf), WIDTH), 0, position_of(search.ranges, row)
+    run, at = 0, sphere.runs[0] + 0
+    while run < runs:
+        lower, upper = _bounds(search, sphere, at, point)
+        if search.pools.overlap:
+            allowed = apart(search.pools, own, load(sphere.positions, at, WIDTH))
+            lower, upper = where(allowed, lower, np.nan), where(allowed, upper, inf)
+        least, sphere.scanned[count] = minimum(least, upper), at
+        store(sphere.lower, count * WIDTH, lower)
+        ends, count = at + WIDTH >= sphere.runs[2 * run + 1], count + 1
+        at, run = at + WIDTH + (sphere.runs[2 * run + 2] - at - WIDTH) * ends, run + ends
+    if sure:
+        lower_ceiling(search, row, MARGIN - largest(0.0 - least))
+    return count
+
+
+@lean_inlined
+def _note_scanned(
+    search: Search, sphere: Sphere, row: int, point: Vec, count: int, sure: bool
+) -> None:
+    limit, kept = ceiling(search, row) + 2 * MARGIN, 0
+    for vector in range(count):
+        lower, sphere.scanned[kept] = (
+            load(sphere.lower, vector * WIDTH, WIDTH),
+            sphere.scanned[vector],
+        )
+        store(sphere.lower, kept * WIDTH, lower)
+        kept += bits(lower <= limit) != 0
+    for vector in range(kept):
+        at, lower = np.int64(sphere.scanned[vector]), load(sphere.lower, vector * WIDTH, WIDTH)
+        positions = load(sphere.positions, at, WIDTH)
+        mask = bits(
+            (lower <= ceiling(search, row) + 2 * MARGIN) & (positions < search.horizon[row])
+        )
         while mask:
-            number = word * WORD + lowest_bit(mask)
-            room.spans[runs, 0], room.spans[runs, 1] = number, number + 1
-            mask, runs = mask & (mask - 1), runs + 1
-    return runs
+            lane = lowest_bit(mask)
+            position, mask = np.int64(sphere.positions[at + lane]), mask & mask - 1
+            if sure or in_class(search.pools.classes, row, position):
+                upper = inf if sure else _bounds(search, sphere, at, point)[1][lane] + MARGIN
+                note(search, row, position, sphere.lower[vector * WIDTH + lane] - MARGIN, upper)
+                if mask:
+                    mask &= bits(lower <= ceiling(search, row) + 2 * MARGIN)
+                    mask &= bits(positions < search.horizon[row])
 
 
-@inlined
-def _scan(
-    best: Best,
-    ranges: Ranges,
-    row: int,
-    domains: Domains,
-    classes: Classes | None,
-    work: Floats | None,
-    grid: Grid,
-    room: Room,
-    point: Point,
-    runs: int,
-    thinned: bool,
-) -> None:
-    """Offer the entries of the listed runs that can win."""
-    ceiling, flat_start = _ceiling(best, ranges, row), grid.start[grid.cells * grid.cells]
-    listed = room.words.size > 0 and not thinned
-    if classes is not None:
-        within = interval(classes, row)
-    for run in range(runs):
-        stop = room.spans[run, 1]
-        for first in range(room.spans[run, 0], stop, WORD):
-            members = low_bits(stop - first)
-            if classes is not None:
-                members &= accepted(keys_at(classes, first), within)
-            if members and best.horizon[row] < OPEN:
-                horizon = splat(np.int32(best.horizon[row]), WORD)
-                members &= greater(horizon, load(grid.position, first, WORD))
-            while members:
-                skip = lowest_bit(members) & -LANES
-                at, mask = first + skip, members >> skip & 0xFFFF
-                members &= ~(0xFFFF << skip)
-                errors = _errors(grid, at, point, best.measure)
-                mask &= ~greater(errors, splat(ceiling, LANES))
-                while mask:
-                    in_turn = listed or at + LANES > flat_start  # else the least rules out the rest
-                    lane = lowest_bit(mask) if in_turn else least_lane(errors, mask)
-                    mask ^= 1 << lane
-                    if listed and not in_pool(classes, room.words, grid.number[at + lane]):
-                        continue
-                    position = grid.position[at + lane] + 0  # as int64, like every position
-                    if offer(best, ranges, row, domains, position, work):
-                        ceiling = _ceiling(best, ranges, row)
-                        mask &= ~greater(errors, splat(ceiling, LANES))
-                    if at + lane >= flat_start and not overlaps(ranges, row, domains, position):
-                        return  # later flat domains only tie with this one
-
-
-@bare
-def _query(
-    best: Best,
-    ranges: Ranges,
-    domains: Domains,
-    in_order: Classes | None,
-    by_entry: Classes | None,
-    work: Floats | None,
-    grid: Grid,
-    room: Room,
-    stop: Flag,
-) -> None:
-    for row in range(len(ranges.length)):
-        if stop[0]:
+@lean_inlined
+def _query(search: Search, sphere: Sphere, row: int, point: Vec) -> None:
+    pools, classified = search.pools, is_classified(search.pools.classes)
+    crowded = 8 if classified or enough(search, row) * sphere.cells > 1 else 64
+    limit, counted, reach = 16, thinning_of(pools.classes) == 1, 1.5 / sphere.cells
+    while True:
+        runs, entries = _list_window(sphere, point, reach, pools.count)
+        is_list = entries > crowded * limit or (not counted and limit == 16)
+        if is_list:
+            first, own = pools.count + WIDTH, position_of(search.ranges, row)
+            listed = list_pool(pools, row, own, limit, sphere.positions + first)
+            if listed == 0:
+                return
+            for entry in range(first, first + listed + WIDTH):
+                last = np.int64(sphere.positions[min(entry, first + listed - 1)])
+                _enter(sphere, entry, last)
+            sphere.runs[0], sphere.runs[1], runs = first, first + listed, 1
+            search.tally[LISTED] += 1
+        elif not counted:
+            count_accepted(pools, pools.classes, row)
+            counted = True
+        sure = is_list or not classified
+        count = _scan(search, sphere, row, point, runs, sure)
+        if is_list or classified or _reach(search, row) <= reach:
+            _note_scanned(search, sphere, row, point, count, sure)
+        if is_list:
+            if listed < limit or search.horizon[row] <= last:
+                return
+            limit *= 4
+        elif _reach(search, row) <= reach:
             return
-        r, length = ranges.centred[row], ranges.length[row]
-        point = _on_sphere(r[0], r[1], r[2], r[3], 1 / length if length else 0.0)
-        runs = _list_thinned(in_order, row, grid, room)
-        thinned = runs >= 0
-        done, tried_head = EVERYWHERE if thinned else 0.0, False
-        while True:
-            _scan(best, ranges, row, domains, by_entry, work, grid, room, point, runs, thinned)
-            reach = _reach(best, ranges, row)
-            if reach <= done or (tried_head and best.horizon[row] <= grid.position[grid.head - 1]):
-                break
-            reach = min(reach, max(3 * done, 1 / grid.cells))
-            if best.error[row] == np.inf and done * grid.cells > 8:  # nothing near: look everywhere
-                reach = EVERYWHERE
-            runs, entries = _list_window(grid, point, reach, room.spans)
-            # An acceptable domain in the head would make a large window needless.
-            if not tried_head and (entries > 4 * grid.head or best.acceptable > length / 16):
-                room.spans[0, 0], room.spans[0, 1], runs, tried_head = 0, grid.head, 1, True
-            else:
-                done = reach
+        else:
+            reach = min(_reach(search, row), 4 * reach)
+
+
+@lean
+def search_sphere(arena: Span, search: Search, stop: Span) -> None:
+    ranges, count = search.ranges, search.pools.count
+    cells = int(sqrt(count / 4)) + 1
+    plane = search.domains.places * ranges.tile_side + 5 * WIDTH + 16
+    vectors = count // WIDTH * 2 + 2 * cells + 8
+    sphere = Sphere(
+        points=singles(arena, 4 * plane),
+        entries=singles(arena, 6 * plane),
+        positions=ints(arena, 2 * plane),
+        plane=plane,
+        start=ints(arena, cells * cells + 3),
+        cells=cells,
+        runs=ints(arena, 4 * cells + 2),
+        scanned=ints(arena, vectors),
+        lower=singles(arena, vectors * WIDTH),
+    )
+    _file(search, sphere)
+    own, across = singles(arena, 3 * WIDTH), counting(WIDTH) * 4
+    for row in range(ranges.count):
+        lane = row & WIDTH - 1
+        if lane == 0:
+            r, at = ranges.centred + 4 * row, minimum(across, 4 * (ranges.count - row - 1))
+            a, b, c, d = gather(r, 0, at), gather(r, 1, at), gather(r, 2, at), gather(r, 3, at)
+            points = _on_sphere(a, b, c, d, splat(1.0, WIDTH))
+            for axis in range(3):
+                store(own, axis * WIDTH, points[axis])
+        if search.horizon[row] and not stop[0]:
+            x, y, z = own[lane], own[lane + WIDTH], own[lane + 2 * WIDTH]
+            _query(search, sphere, row, (splat(x, WIDTH), splat(y, WIDTH), splat(z, WIDTH)))

@@ -1,101 +1,138 @@
 """Single steps of the search, through the code that the search itself runs."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from selfsim_optimized.compiler import bare_kernel
-from selfsim_optimized.similarity.best import Limits, overlaps
-from selfsim_optimized.similarity.blocks import Domains, Ranges, unit_pixels
-from selfsim_optimized.similarity.features import Setting
-from selfsim_optimized.similarity.fitting import MEASURES, fit, workspace
-from selfsim_optimized.similarity.pools import (
-    Classes,
-    Pass,
-    classify,
-    in_pool,
-    list_accepted,
-    list_candidates,
-    pool_words,
-    statistics,
+from selfsim_optimized.compiler import bare_kernel, lean_inlined, settled
+from selfsim_optimized.memory import Span, longs, new_arena, open_arena, span
+from selfsim_optimized.simd import splat
+from selfsim_optimized.similarity.best import begin, fit_of
+from selfsim_optimized.similarity.blocks import (
+    Tile,
+    position_of,
+    prepare_domains,
+    prepare_ranges,
+    shrink,
 )
-from selfsim_optimized.similarity.tasks import Task, prepare
-from selfsim_runtime.threads import checkpoint
-from selfsim_spec.arrays import Bools, Floats, Ints
+from selfsim_optimized.similarity.fitting import MEASURES
+from selfsim_optimized.similarity.jobs import Bounds, Options, plan
+from selfsim_optimized.similarity.pools import Pools, list_pool
+from selfsim_optimized.similarity.statistics import SPARE_VALUES, fill_statistics
+from selfsim_optimized.similarity.tiles import (
+    arena_words,
+    classifier_of,
+    find_pools,
+    read_tile,
+    room_for_statistics,
+)
+from selfsim_runtime.threads import Flag, stoppable
+from selfsim_spec.arrays import Floats, Ints
 from selfsim_spec.images import GreyImage
 from selfsim_spec.similarity import ErrorMeasure, Fit, Level, SimilarityParameters, Statistics
+
+_Image = tuple[Floats, float]
+"""Pixels and their epsilon."""
 
 
 def norm(block: Floats) -> float:
     return float(np.linalg.norm(block.ravel(), 1)) / block.size
 
 
+def _arena(image: GreyImage, classifies: bool) -> Ints:
+    return new_arena(arena_words(len(image.pixels), classifies))
+
+
+@lean_inlined
+def _whole(arena: Span, image: _Image) -> Tile:
+    return read_tile(arena, span(image[0]), len(image[0]), len(image[0]), image[1])
+
+
 @bare_kernel
 def _fit_each(
-    ranges: Ranges, domains: Domains, measure: int, work: Floats | None, chosen: Ints, out: Floats
+    of_range: _Image,
+    of_domains: _Image,
+    which: tuple[int, int, int],
+    measure: int,
+    lad: bool | None,
+    out: Floats,
+    memory: Ints,
+    stop: Flag,
 ) -> None:
-    for at, position in enumerate(chosen):
-        out[at, 0], out[at, 1], out[at, 2] = fit(
-            ranges, 0, domains, position, measure, work, np.inf
-        )
+    """Range k against the domain at every place."""
+    (side, k, factor), arena = which, open_arena(memory)
+    ranges = prepare_ranges(arena, _whole(arena, of_range), side, k, np.int64(1), splat(0.0, 1))
+    tile = _whole(arena, of_domains)
+    shrink(tile, np.int64(0), factor)
+    domains, tally = prepare_domains(arena, tile, side, factor), longs(arena, np.int64(8))
+    search = begin(
+        arena, ranges, domains, Pools(tally, 0, None, 0, tile.side), measure, lad, 0.0, tally
+    )
+    for top in range(domains.places):
+        for left in range(0 if stop[0] else domains.places):
+            fit = fit_of(search, np.int64(0), top * tile.side + left)
+            out[0, top, left], out[1, top, left], out[2, top, left] = fit
 
 
-def _whole(block: GreyImage, side: int) -> tuple[Ranges, Domains]:
-    """A block as its own only domain, shrunk to this side, and its first range of that side."""
-    size, limits = len(block.pixels), Limits(block.noise / block.unit, 0.0, 0.0, 0)
-    return prepare(unit_pixels(block), Task(size, side, size // side, 0, 1, False), limits)[1:]
+def _fits(
+    of_range: GreyImage, of_domains: GreyImage, side: int, k: int, factor: int, error: ErrorMeasure
+) -> Floats:
+    places = len(of_domains.pixels) - side * factor + 1
+    out, memory = np.empty((3, places, places)), _arena(of_domains, False)
+    images = (of_range.pixels, of_range.epsilon), (of_domains.pixels, of_domains.epsilon)
+    given = *images, (side, k, factor), MEASURES[error], error == "lad" or None, out, memory
+    stoppable(lambda stop: _fit_each(*given, stop), is_long=side * places > 2**12)
+    return out
 
 
 def similarity_test(range_block: GreyImage, domain: GreyImage, error: ErrorMeasure) -> Fit:
     side = len(range_block.pixels)
-    (ranges, _), (_, domains) = _whole(range_block, side), _whole(domain, side)
-    out = np.empty((1, 3))
-    _fit_each(ranges, domains, MEASURES[error], workspace(error, side), np.zeros(1, np.int64), out)
-    slope, offset, residual = out[0] * range_block.unit
-    a = slope / domain.unit
-    mean = range_block.low + ranges.mean[0] * range_block.unit
-    b = mean + offset - slope * domains.mean[0] - a * domain.low
-    return Fit(float(a), float(b), float(residual))
+    return Fit(
+        *_fits(range_block, domain, side, 0, len(domain.pixels) // side, error).ravel().tolist()
+    )
+
+
+def error_map(image: GreyImage, parameters: SimilarityParameters, level: Level, k: int) -> Floats:
+    i, j = level
+    return np.array(_fits(image, image, len(image.pixels) >> i, k, 1 << i - j, parameters.error)[2])
+
+
+@bare_kernel
+def _fill_planes(image: _Image, side: int, out: Floats, memory: Ints) -> None:
+    arena = open_arena(memory)
+    fill_statistics(arena, _whole(arena, image), side, span(out))
 
 
 def block_statistics(image: GreyImage, side: int) -> Statistics:
     size, places = len(image.pixels), len(image.pixels) - side + 1
-    found = statistics(unit_pixels(image), size, side, image.noise / image.unit)
-    mean, deviation, skewness = found[:, : size * size].reshape(3, size, size)[:, :places, :places]
-    return Statistics(image.low + image.unit * mean, image.unit * deviation, skewness)
+    planes = np.empty((3, size * size + SPARE_VALUES))
+    _fill_planes((image.pixels, image.epsilon), side, planes, _arena(image, False))
+    return Statistics(*planes[:, : size * size].reshape(3, size, size)[:, :places, :places])
 
 
 @bare_kernel
-def _mark_pool(
-    ranges: Ranges, domains: Domains, classes: Classes | None, chosen: Ints, words: Ints, out: Bools
-) -> None:
-    list_accepted(classes, 0, len(chosen), words)
-    for at, position in enumerate(chosen):
-        out[at] = in_pool(classes, words, at) and not overlaps(ranges, 0, domains, position)
+def _list_pool(
+    image: _Image,
+    which: tuple[int, int, int],
+    options: Options,
+    bounds: Bounds | None,
+    out: NDArray[np.int32],
+    memory: Ints,
+) -> int:
+    (side, k, factor), arena = which, open_arena(memory)
+    tile, tally = _whole(arena, image), longs(arena, np.int64(8))
+    ranges = prepare_ranges(arena, tile, side, k, np.int64(1), splat(0.0, 1))
+    table = room_for_statistics(arena, tile, bounds)
+    shrink(tile, np.int64(0), factor)
+    classifier = settled(classifier_of(arena, tile, table, side, factor, bounds, options.thinning))
+    domains = prepare_domains(arena, tile, side, factor)
+    pools = find_pools(arena, ranges, domains, classifier, options, True, tally)
+    return list_pool(pools, np.int64(0), position_of(ranges, np.int64(0)), len(out), span(out))
 
 
 def domain_pool(image: GreyImage, parameters: SimilarityParameters, level: Level, k: int) -> Ints:
-    setting = Setting(image, parameters)
-    task = setting.task(level, k, 1)
-    _, ranges, domains = prepare(setting.pixels, task, setting.limits)
-    classifier = setting.classifier(task)
-    chosen, thinning = list_candidates(domains, classifier, Pass(0, parameters.stride))
-    inside, classes = np.empty(len(chosen), bool), classify(classifier, ranges, chosen, thinning)
-    _mark_pool(ranges, domains, classes, chosen, pool_words(len(chosen)), inside)
-    top, left = np.divmod(chosen[inside], setting.side)
-    return np.asarray(top * (setting.side - task.side * task.factor + 1) + left)
-
-
-def error_map(image: GreyImage, parameters: SimilarityParameters, level: Level, k: int) -> Floats:
-    setting = Setting(image, parameters)
-    task = setting.task(level, k, 1)
-    best, ranges, domains = prepare(setting.pixels, task, setting.limits)
-    work, places = (
-        workspace(parameters.error, task.side),
-        setting.side - task.side * task.factor + 1,
-    )
-    every = np.add.outer(np.arange(places) * setting.side, np.arange(places)).ravel()
-    out, at_once = np.empty((len(every), 3)), 2**22 // task.side**2
-    for start in range(0, len(every), at_once):
-        checkpoint()
-        some = slice(start, start + at_once)
-        _fit_each(ranges, domains, best.measure, work, every[some], out[some])
-    return out[:, 2].reshape(places, places) * image.unit / setting.measure
+    (i, j), side = level, len(image.pixels)
+    jobs, out = plan(side, parameters, level), np.empty(side * side, np.int32)
+    which, memory = (side >> i, k, 1 << i - j), _arena(image, jobs.bounds is not None)
+    count = _list_pool((image.pixels, image.epsilon), which, jobs.options, jobs.bounds, out, memory)
+    top, left = np.divmod(out[:count].astype(np.int64), side)
+    return np.asarray(top * (side - (side >> j) + 1) + left)

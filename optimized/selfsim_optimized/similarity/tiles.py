@@ -1,269 +1,191 @@
-"""The route for many ranges of 16 pixels or more: a matrix product in 16-bit integers.
+"""The kernel that searches tiles one at a time, each job by its route.
 
-Domains go through in tiles of 64 (see `packing`). Three tests follow, and two only discard:
-
-1. The cosine with the range's probe (see `probes`). Rounding moves an entry by 1 / 2ONE at most,
-   so it moves a block of k entries by √k / 2ONE, and the cosine by little more than twice that.
-2. The error in 16 bits (see `estimates`), for each group of 16 domains in which any is left.
-   Neighbouring domains are alike, so those that pass the first test crowd into few groups.
-3. `offer`, in float64.
+Every thread calls it once and claims work from a shared counter, so threads never meet at the GIL.
 """
 
-from typing import NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
-
-from selfsim_optimized.compiler import bare, inlined
-from selfsim_optimized.simd import (
-    Vec,
-    count_bits,
-    dot_pairs,
-    greater,
-    least_lane,
-    load,
-    lowest_bit,
-    splat,
-    store,
+from selfsim_optimized.compiler import bare_kernel, lean, lean_inlined, settled
+from selfsim_optimized.memory import Span, claim, doubles, give_back, ints, open_arena, used
+from selfsim_optimized.simd import load, lowest_bit, splat, store
+from selfsim_optimized.similarity.best import REPEATS, Search, begin, error_of, finish, fit_of
+from selfsim_optimized.similarity.blocks import (
+    Domains,
+    Ranges,
+    Tile,
+    as_tile,
+    prepare_domains,
+    prepare_ranges,
+    shrink,
 )
-from selfsim_optimized.similarity.best import Best, allowance, offer
-from selfsim_optimized.similarity.blocks import Domains, Ranges
-from selfsim_optimized.similarity.estimates import ceiling, estimates
-from selfsim_optimized.similarity.packing import (
-    LANES,
-    ONE,
-    Packed,
-    pack_range,
-    pack_tile,
-    room_for,
+from selfsim_optimized.similarity.jobs import (
+    ALL_STATISTICS_UP_TO,
+    COLUMNS,
+    COUNT,
+    EXHAUSTIVE,
+    FACTOR,
+    FIRST,
+    OFFSET,
+    PACKED,
+    ROUTE,
+    SIDE,
+    SPECTRUM,
+    SPHERE,
+    Bounds,
+    Given,
+    Options,
+    Outputs,
+    Setting,
+    setting_of,
 )
-from selfsim_optimized.similarity.pools import (
-    WORD,
-    Classes,
-    accepted,
-    interval,
-    keys_at,
-    low_bits,
-    thin,
-)
-from selfsim_optimized.similarity.probes import Probes, least_cosine, make_probes
+from selfsim_optimized.similarity.packed import search_packed
+from selfsim_optimized.similarity.pools import Classifier, Pools, classify, list_candidates
+from selfsim_optimized.similarity.repeats import drop_repeats
+from selfsim_optimized.similarity.spectrum import search_spectrum
+from selfsim_optimized.similarity.sphere import search_sphere
+from selfsim_optimized.similarity.statistics import fill_statistics, of_side, plane_size
 from selfsim_runtime.threads import Flag
-from selfsim_spec.arrays import Floats, Ints
+from selfsim_spec.arrays import Ints
 
 
-class Lists(NamedTuple):
-    """Working memory, with an entry for each range or for each of its four groups."""
-
-    shift: NDArray[np.uint32]
-    """A product passes if, with this added, it exceeds `twice` as an unsigned number."""
-    twice: NDArray[np.uint32]
-    ceiling: NDArray[np.int32]
-    pool: Ints
-    """The domains of the tile that the range may see, and that are not past its horizon."""
-    pool_by_group: NDArray[np.uint16]
-    passed: NDArray[np.uint16]
-    """The domains that passed the first test."""
-    accepted: Ints
-    """How many domains the range accepted up to the end of this tile, and up to its start."""
-    screened: Ints
-    """The ranges that take the first test."""
+def arena_words(side: int, classifies: bool) -> int:
+    """More than any job takes."""
+    sides = side.bit_length() if side <= ALL_STATISTICS_UP_TO else 2
+    return side * side * (22 + classifies * (3 * sides + 4)) + 2**17
 
 
-@inlined
-def _lists(rows: int) -> Lists:
-    pool, counts = np.empty(rows + LANES, np.int64), np.empty((2, rows + LANES), np.int64)
-    pool[:] = counts[:] = 0
-    return Lists(
-        shift=np.empty(rows, np.uint32),
-        twice=np.empty(rows, np.uint32),
-        ceiling=np.empty(rows, np.int32),
-        pool=pool[:rows],
-        pool_by_group=pool.view(np.uint16),
-        passed=np.empty(4 * len(pool), np.uint16),
-        accepted=counts,
-        screened=np.empty(rows + 4, np.int64),
-    )
+@lean_inlined
+def room_for_statistics(arena: Span, tile: Tile, bounds: Bounds | None) -> Span:
+    """A table for `classifier_of`. Its first element says which sides it holds."""
+    size = 8
+    if bounds is not None:
+        sides = lowest_bit(tile.side) if tile.side <= ALL_STATISTICS_UP_TO else 2
+        size += 3 * sides * plane_size(tile)
+    table = doubles(arena, size)
+    table[0] = 0.0
+    return table
 
 
-@inlined
-def search(
-    best: Best,
+@lean_inlined
+def classifier_of(
+    arena: Span,
+    tile: Tile,
+    table: Span,
+    side: int,
+    factor: int,
+    bounds: Bounds | None,
+    thinning: int,
+) -> Classifier | None:
+    if bounds is None:
+        return None
+    sides = 2 * tile.side - 2 if tile.side <= ALL_STATISTICS_UP_TO else side | side * factor
+    if table[0] != sides:
+        table[0] = sides
+        fill_statistics(arena, tile, sides, table + 8)
+    of_ranges = of_side(table + 8, tile, sides, side)
+    of_domains = of_side(table + 8, tile, sides, side * factor)
+    return Classifier(of_ranges, of_domains, plane_size(tile), bounds, thinning)
+
+
+@lean_inlined
+def read_tile(arena: Span, corner: Span, width: int, side: int, epsilon: float) -> Tile:
+    """From an image of this width, in which `corner` is its first pixel."""
+    pixels = doubles(arena, side * side)
+    for row in range(side):
+        for column in range(0, side, 2):
+            store(pixels, row * side + column, load(corner, row * width + column, 2))
+    return as_tile(arena, pixels, side, 1, epsilon)
+
+
+@lean_inlined
+def find_pools(
+    arena: Span,
     ranges: Ranges,
     domains: Domains,
-    classes: Classes | None,
-    work: Floats | None,
-    candidates: Ints,
-    stop: Flag,
-) -> None:
-    """Offer each range the candidates that can win."""
-    rows, pixels = ranges.centred.shape
-    probes, packed = make_probes(ranges, best.measure), room_for(rows, pixels)
-    _sweep(best, ranges, domains, classes, work, candidates, probes, packed, _lists(rows), stop)
+    classifier: Classifier | None,
+    options: Options,
+    with_repeats: bool,
+    tally: Span,
+) -> Pools:
+    candidates, side = ints(arena, domains.places * domains.places), ranges.side
+    count = list_candidates(domains, options.stride, options.thinning > 1, candidates)
+    if not with_repeats and domains.factor > 1 and (side > 2 or ranges.tile_side > 64):
+        tally[REPEATS] += count
+        count = drop_repeats(arena, domains, classifier, candidates, count)
+        tally[REPEATS] -= count
+    classes = settled(classify(arena, classifier, ranges, candidates, count))
+    return Pools(candidates, count, classes, side if domains.factor == 1 else 0, ranges.tile_side)
 
 
-@inlined
-def samples_first(candidates: Ints) -> Ints:
-    """Every 25th group, then every 5th, then the rest: most domains then meet a good bar."""
-    out = np.empty(len(candidates), np.int64)
-    done, whole = 0, len(candidates) // LANES
-    for round_ in range(3):
-        for group in range(whole):
-            if (group % 25 != 12) + (group % 5 != 2) == round_:
-                store(out, done, load(candidates, group * LANES, LANES))
-                done += LANES
-    for at in range(done, len(candidates)):
-        out[at] = candidates[at]
-    return out
+@lean_inlined
+def _report(search: Search, found: Outputs, at: int) -> float:
+    """Returns these ranges' share of C_ij."""
+    side, feature = search.ranges.side / search.ranges.tile_side, 0.0
+    for row in range(search.ranges.count):
+        error = error_of(search, row)
+        feature += error * (side * side)
+        if found.ranges:
+            found.errors[at + row], found.winners[at + row] = error, search.winner[row]
+        if found.has_fits:
+            a, b, _ = fit_of(search, row, search.winner[row])
+            found.fits[at + row], found.fits[found.ranges + at + row] = a, b
+    return feature
 
 
-@inlined
-def _set_limits(lists: Lists, best: Best, ranges: Ranges, probes: Probes, row: int) -> None:
-    pixels, allowed = ranges.centred.shape[1], allowance(best, ranges, row)
-    cosine = least_cosine(probes, row, allowed, best.measure) - 1.1 * np.sqrt(pixels) / ONE
-    lists.shift[row] = np.int64(cosine * ONE * ONE) if cosine > 0 else 2**31
-    lists.twice[row] = 2 * lists.shift[row]
-    lists.ceiling[row] = ceiling(allowed, pixels, best.measure)
-
-
-@inlined
-def _find_pools(
-    lists: Lists, best: Best, classes: Classes | None, chosen: Ints, first: int
-) -> bool:
-    """Set `pool` for this tile. Returns whether it may differ from the last tile's."""
-    rows, present, earliest = len(best.horizon), low_bits(len(chosen)), chosen[0]
-    for position in chosen:
-        earliest = min(earliest, position)
-    if classes is None:
-        changed = 0
-        for row in range(rows):
-            pool = present if best.horizon[row] > earliest else 0
-            changed |= pool ^ lists.pool[row]
-            lists.pool[row] = pool
-        return changed != 0
-    keys = keys_at(classes, first)
-    for row in range(rows):
-        is_open = best.horizon[row] > earliest
-        lists.pool[row] = present & accepted(keys, interval(classes, row)) if is_open else 0
-    if classes.thinning.step > 1:
-        after, before = lists.accepted[0], lists.accepted[1]
-        for row in range(rows):
-            before[row] = after[row]
-            after[row] += count_bits(lists.pool[row])
-        thin(lists.pool, before, classes.thinning)
-    return True
-
-
-@inlined
-def _list_screened(lists: Lists) -> int:
-    """Returns how many there are. The last is repeated, to fill a group of four."""
-    screened = 0
-    for row in range(len(lists.pool)):
-        lists.screened[np.uint64(screened)] = row
-        screened += lists.pool[row] != 0
-    lists.screened[screened : screened + 3] = lists.screened[max(screened - 1, 0)]
-    return screened
-
-
-@inlined
-def _row(lists: Lists, entry: int) -> np.uint64:
-    return np.uint64(lists.screened[np.uint64(entry)])
-
-
-@inlined
-def _start(lists: Lists, row: np.uint64) -> Vec:
-    shift = splat(lists.shift[row], LANES)
-    return shift, shift, shift, shift
-
-
-@inlined
-def _add(sums: Vec, domains: Vec, pair: np.uint32) -> Vec:
-    probe = splat(pair, LANES)
-    return (
-        dot_pairs(sums[0], domains[0], probe),
-        dot_pairs(sums[1], domains[1], probe),
-        dot_pairs(sums[2], domains[2], probe),
-        dot_pairs(sums[3], domains[3], probe),
+@lean_inlined
+def _run_job(
+    arena: Span, tile: Tile, table: Span, ranges: Ranges, job: Span, setting: Setting, at: int
+) -> float:
+    options, stop, exhaustive = setting.options, setting.stop, job[ROUTE] == EXHAUSTIVE
+    classifier = settled(
+        classifier_of(
+            arena, tile, table, ranges.side, job[FACTOR], setting.bounds, options.thinning
+        )
     )
+    domains, tally = prepare_domains(arena, tile, ranges.side, job[FACTOR]), setting.tally
+    pools = find_pools(arena, ranges, domains, classifier, options, exhaustive, tally)
+    search = begin(
+        arena, ranges, domains, pools, options.measure, setting.lad, options.acceptable_error, tally
+    )
+    if job[ROUTE] == SPHERE:
+        search_sphere(arena, search, stop)
+    elif job[ROUTE] == PACKED:
+        search_packed(arena, search, stop)
+    elif job[ROUTE] == SPECTRUM:
+        search_spectrum(arena, search, stop)
+    finish(arena, search, exhaustive, stop)
+    return 0.0 if stop[0] else _report(search, setting.found, at + job[OFFSET])
 
 
-@inlined
-def _note(lists: Lists, row: np.uint64, sums: Vec) -> None:
-    twice, at = splat(lists.twice[row], LANES), 4 * np.int64(row)
-    store(lists.passed, at, splat(np.uint16(greater(sums[0], twice)), 1))
-    store(lists.passed, at + 1, splat(np.uint16(greater(sums[1], twice)), 1))
-    store(lists.passed, at + 2, splat(np.uint16(greater(sums[2], twice)), 1))
-    store(lists.passed, at + 3, splat(np.uint16(greater(sums[3], twice)), 1))
+@lean
+def _search_claimed(arena: Span, setting: Setting) -> None:
+    """Jobs are numbered through all tiles. One keeps what it can from the job before it."""
+    empty, each, batch, stop = used(arena), setting.each, setting.batch, setting.stop
+    number = claim(setting.claims, 0) * batch
+    while number < setting.tiles * each and not stop[0]:
+        give_back(arena, empty)
+        this, held = number // each, 0
+        corner = setting.corners[2 * this] * setting.width + setting.corners[2 * this + 1]
+        side, first = setting.options.side, this * each
+        tile = read_tile(arena, setting.image + corner, setting.width, side, setting.epsilon)
+        table = room_for_statistics(arena, tile, setting.bounds)
+        of_tile = used(arena)
+        while number < first + each and not stop[0]:
+            give_back(arena, of_tile)
+            job = setting.jobs + (number - first) * COLUMNS
+            ranges = prepare_ranges(arena, tile, job[SIDE], job[FIRST], job[COUNT], splat(0.0, 1))
+            of_ranges = used(arena)
+            while number < first + each and not stop[0]:
+                job = setting.jobs + (number - first) * COLUMNS
+                if job[SIDE] != ranges.side or job[FIRST] != ranges.first:
+                    break
+                give_back(arena, of_ranges)
+                shrink(tile, held, job[FACTOR])
+                held, at = job[FACTOR], this * setting.found.ranges
+                setting.found.shares[number] = _run_job(
+                    arena, tile, table, ranges, job, setting, at
+                )
+                number = number + 1 if (number + 1) % batch else claim(setting.claims, 0) * batch
 
 
-@inlined
-def _screen(lists: Lists, packed: Packed, pairs: np.uint64, screened: int) -> None:
-    """The first test, for 4 ranges × 64 domains at a time."""
-    for four in range((screened + 3) // 4):
-        a, b = _row(lists, 4 * four), _row(lists, 4 * four + 1)
-        c, d = _row(lists, 4 * four + 2), _row(lists, 4 * four + 3)
-        of_a, of_b = _start(lists, a), _start(lists, b)
-        of_c, of_d = _start(lists, c), _start(lists, d)
-        for pair in range(pairs):
-            at = np.int64(pair) * WORD
-            domains = (
-                load(packed.columns, at, LANES),
-                load(packed.columns, at + LANES, LANES),
-                load(packed.columns, at + 2 * LANES, LANES),
-                load(packed.columns, at + 3 * LANES, LANES),
-            )
-            of_a = _add(of_a, domains, packed.probes[a * pairs + pair])
-            of_b = _add(of_b, domains, packed.probes[b * pairs + pair])
-            of_c = _add(of_c, domains, packed.probes[c * pairs + pair])
-            of_d = _add(of_d, domains, packed.probes[d * pairs + pair])
-        _note(lists, a, of_a)
-        _note(lists, b, of_b)
-        _note(lists, c, of_c)
-        _note(lists, d, of_d)
-
-
-@bare
-def _sweep(
-    best: Best,
-    ranges: Ranges,
-    domains: Domains,
-    classes: Classes | None,
-    work: Floats | None,
-    candidates: Ints,
-    probes: Probes,
-    packed: Packed,
-    lists: Lists,
-    stop: Flag,
-) -> None:
-    rows, pixels = ranges.centred.shape
-    for row in range(rows):
-        pack_range(packed, ranges, probes, row)
-        _set_limits(lists, best, ranges, probes, row)
-    screened = 0
-    for first in range(0, len(candidates), WORD):
-        chosen = candidates[first : first + WORD]
-        if _find_pools(lists, best, classes, chosen, first):
-            screened = _list_screened(lists)
-        if stop[0]:
-            return
-        if screened == 0:
-            continue
-        pack_tile(packed, domains, chosen)
-        _screen(lists, packed, np.uint64(pixels // 2), screened)
-        for at in range(0, 4 * rows, WORD):
-            left = load(lists.passed, at, WORD) & load(lists.pool_by_group, at, WORD)
-            groups = greater(left, splat(np.uint16(0), WORD))
-            while groups and not stop[0]:
-                group = at + lowest_bit(groups)
-                groups &= groups - 1
-                row, skip = group >> 2, (group & 3) * LANES
-                errors = estimates(packed, row, skip, pixels // 2, best.measure, work)
-                mask = greater(splat(lists.ceiling[np.uint64(row)], LANES), errors)
-                mask &= lists.pool_by_group[np.uint64(group)]
-                if mask == 0:
-                    continue
-                lane = least_lane(errors, mask)  # first, since it usually rules out the rest
-                while mask:
-                    if offer(best, ranges, row, domains, chosen[skip + lane], work):
-                        _set_limits(lists, best, ranges, probes, row)
-                    mask &= greater(splat(lists.ceiling[row], LANES), errors) & ~(1 << lane)
-                    lane = lowest_bit(mask)
+@bare_kernel
+def search_tiles(given: Given, memory: Ints, counts: Ints, flag: Flag) -> None:
+    _search_claimed(open_arena(memory), setting_of(given, counts, flag))

@@ -1,0 +1,153 @@
+"""What a kernel is told to do. A *job* is some ranges of one level, in any one tile."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from selfsim_optimized.compiler import lean_inlined
+from selfsim_optimized.memory import Span, span
+from selfsim_optimized.similarity.fitting import MEASURES
+from selfsim_runtime.threads import Flag
+from selfsim_spec.arrays import Ints
+from selfsim_spec.similarity import ALGORITHMS, Level, SimilarityParameters
+
+EXHAUSTIVE, SPHERE, PACKED, SPECTRUM = range(4)
+
+# The columns of a table of jobs. `OFFSET` is the first range's place among those of all levels.
+SIDE, FACTOR, FIRST, COUNT, ROUTE, OFFSET, COLUMNS = range(7)
+
+ALL_STATISTICS_UP_TO = 256
+"""A tile up to this side keeps the statistics of every block side, and not only a job's two."""
+
+
+class Options(NamedTuple):
+    """Kernels take this as a plain tuple, which numba recognises much faster."""
+
+    side: int
+    measure: int
+    acceptable_error: float
+    stride: int
+    """Of the candidates."""
+    thinning: int
+    """Of each range's own list."""
+
+
+Bounds = tuple[float, float, float]
+
+Given = tuple[Any, ...]
+"""What Python gives a kernel, for `setting_of`."""
+
+
+class Outputs(NamedTuple):
+    shares: Span
+    """Each job's share of its level's feature, tile by tile."""
+    errors: Span
+    winners: Span
+    ranges: int
+    """How many of those two each tile has: one for every range, or none."""
+    fits: Span
+    """a of every range and then b, for one tile alone."""
+    has_fits: bool
+
+
+class Setting(NamedTuple):
+    image: Span
+    width: int
+    epsilon: float
+    corners: Span
+    tiles: int
+    jobs: Span
+    each: int
+    """How many jobs a tile has."""
+    options: Options
+    bounds: Bounds | None
+    lad: bool | None
+    found: Outputs
+    claims: Span
+    """How many batches of work the threads have taken."""
+    batch: int
+    tally: Span
+    stop: Span
+
+
+@lean_inlined
+def setting_of(given: Given, counts: Ints, flag: Flag) -> Setting:
+    image, epsilon, corners, jobs, options, bounds, lad, found, claims, batch = given
+    shares, errors, winners, fits = found
+    return Setting(
+        span(image),
+        image.shape[1],
+        epsilon,
+        span(corners),
+        corners.shape[0],
+        span(jobs),
+        jobs.shape[0],
+        Options(*options),
+        bounds,
+        lad,
+        Outputs(
+            span(shares), span(errors), span(winners), errors.shape[1], span(fits), fits.size > 0
+        ),
+        span(claims),
+        batch,
+        span(counts),
+        span(flag),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """The search of any tile of one side."""
+
+    levels: tuple[Level, ...]
+    jobs: Ints
+    starts: Ints
+    """The first job of each level."""
+    offsets: list[int]
+    """The first range of each level, and their number at the end."""
+    options: Options
+    bounds: Bounds | None
+    lad: bool | None
+    """None, and not False, so that numba does not compile what only "lad" needs."""
+
+
+def route_of(side: int, factor: int, tile_side: int) -> int:
+    if side * factor == tile_side:  # one domain
+        return EXHAUSTIVE
+    return SPHERE if side == 2 else PACKED if side <= 8 else SPECTRUM
+
+
+def _ranges_per_job(side: int, tile_side: int) -> int:
+    """Enough to repay the preparation of the domains. It does not depend on the threads."""
+    return {2: max(2**14, tile_side**2 // 64), 4: 1024, 8: 512, 16: 128, 32: 64}.get(
+        side, 32 if side < 256 else 4
+    )
+
+
+@lru_cache(256)
+def plan(side: int, parameters: SimilarityParameters, level: Level | None = None) -> Plan:
+    """For one level, or for all those of the parameters."""
+    levels = (level,) if level else tuple(parameters.levels(side))
+    jobs, starts, offsets = [], [], [0]
+    for i, j in levels:
+        range_side, factor, ranges = side >> i, 1 << i - j, 4**i
+        count, route = (
+            min(ranges, _ranges_per_job(range_side, side)),
+            route_of(range_side, factor, side),
+        )
+        starts.append(len(jobs))
+        jobs += [
+            (range_side, factor, k, count, route, offsets[-1] + k) for k in range(0, ranges, count)
+        ]
+        offsets.append(offsets[-1] + ranges)
+    steps, stride = ALGORITHMS[parameters.variant].steps, parameters.stride
+    strides = (1, stride) if steps == ("classify", "shift") else (stride, 1)
+    options = Options(side, MEASURES[parameters.error], parameters.acceptable_error, *strides)
+    bounds = None
+    if parameters.bounds is not None:  # finite, and no difference lies between the two
+        mean, deviation, skewness = (min(max(bound, 1e-300), 1e306) for bound in parameters.bounds)
+        bounds = (mean, deviation, skewness if min(parameters.bounds) else 1e-300)
+    lad = parameters.error == "lad" or None
+    return Plan(levels, np.array(jobs), np.array(starts), offsets, options, bounds, lad)

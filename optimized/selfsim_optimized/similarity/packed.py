@@ -1,0 +1,287 @@
+"""The route for ranges of 4×4 and 8×8: a matrix product in 16-bit integers.
+
+Domains are copied out 64 at a time, centred and of length 1, with one in each lane. The first test
+is their cosine with each range's probe (see `probes`). Rounding moves an entry by 1 / 2ONE at most,
+so it moves a block of k entries by √k / 2ONE, and the cosine by little more than twice that.
+`estimates` then bounds each group of domains in which any is left. Neighbouring domains are alike,
+so those that pass the first test crowd into few groups.
+
+In float32, with u = 2⁻²⁴, centring moves d by 3√2 · √k · u at most and its length is off by
+k · u / 2; each moves the residual by twice as much. With the two sums that is under 8 · k · u.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from selfsim_optimized.compiler import lean, lean_inlined
+from selfsim_optimized.memory import Span, ints, longs, retyped, singles
+from selfsim_optimized.simd import (
+    WIDTH,
+    Vec,
+    absolute,
+    bits,
+    convert,
+    count_bits,
+    counting,
+    dot_pairs,
+    gather,
+    join,
+    least_lane,
+    load,
+    lowest_bit,
+    maximum,
+    multiply_add,
+    splat,
+    sqrt,
+    store,
+    view,
+    where,
+)
+from selfsim_optimized.similarity.best import GATHERED, JUDGED, Search, ceiling, enough, note
+from selfsim_optimized.similarity.blocks import position_of
+from selfsim_optimized.similarity.estimates import ROUNDING, Pair, bounds, correlation
+from selfsim_optimized.similarity.pools import (
+    WORD,
+    accepted,
+    apart,
+    is_classified,
+    thinned,
+    thinning_of,
+)
+from selfsim_optimized.similarity.probes import Probes, least_cosine, make_probes
+
+ONE = 2**15 - 1
+"""What stands for 1 in 16 bits."""
+
+_GROUPS = WORD // WIDTH
+_AT_ONCE = 64
+"""So many ranges take each step together, so that no step waits for the one before."""
+_ALL_LANES = 2**WIDTH - 1
+_MASK = np.uint16 if WIDTH == 16 else np.uint8
+_TO_WHOLE = 1.5 * 2**23
+"""Added to a float32, it leaves the nearest whole number in the low bits."""
+
+
+class Packed(NamedTuple):
+    positions: Span
+    """Of the 64 domains, the last one repeated to fill them."""
+    units: Span
+    """Pixel p of the domain in lane l of group g is at (g · pixels + p) · WIDTH + l."""
+    pairs: Span
+    """The same in 16 bits: pixels 2p and 2p + 1 of domain l are at p · 64 + l."""
+    probes: Span
+    least: Span
+    """The product that a domain must exceed, by row."""
+    rows: Span
+    """Those that may see any of the 64, the last one repeated to fill a group of four."""
+    pools: Span
+    """Which they may see."""
+    passed: Span
+    """Which passed the first test."""
+    accepted: Span
+    """How many candidates each row has accepted so far."""
+    groups: Span
+    """Each entry · groups + group that is left."""
+    values: Span
+    """Two vectors for each of those: ρ, and later the two bounds."""
+
+
+@lean_inlined
+def _whole(values: Vec) -> Vec:
+    lanes = splat(np.float32(ONE), values)
+    return view(multiply_add(values, lanes, splat(np.float32(_TO_WHOLE), values)), np.int32)
+
+
+@lean_inlined
+def _pack_group(search: Search, packed: Packed, group: int) -> None:
+    domains, (side, step, pitch) = search.domains, search.domains.grid
+    positions, pixels = load(packed.positions, group * WIDTH, WIDTH), side * side
+    units, first, last = packed.units + group * WIDTH * pixels, positions[0], positions[WIDTH - 1]
+    # Most groups are one run of positions, or the end of one row of them and the next one's start.
+    early, second = positions == counting(WIDTH) + first, max(last - (WIDTH - 1), first + 0)
+    in_runs = bits(early | (positions == counting(WIDTH) + second)) == _ALL_LANES
+    search.tally[GATHERED] += not in_runs
+    origin, gain = gather(domains.boxes, 0, positions), gather(domains.gain, 0, positions)
+    sums = splat(0.0, WIDTH)
+    for pixel in range(pixels):
+        boxes = domains.boxes + ((pixel >> lowest_bit(side)) * pitch + (pixel & side - 1) * step)
+        if in_runs:
+            values = where(early, load(boxes, first, WIDTH), load(boxes, second, WIDTH))
+        else:
+            values = gather(boxes, 0, positions)
+        values = (values - origin) * gain
+        sums += values
+        store(units, pixel * WIDTH, convert(values, np.float32))
+    mean = convert(sums * (1 / pixels), np.float32)
+    even = odd = splat(np.float32(0), WIDTH)
+    for pixel in range(pixels):
+        d = load(units, pixel * WIDTH, WIDTH) - mean
+        even, odd = odd, multiply_add(d, d, even)
+    scale = 1.0 / sqrt(maximum(even + odd, 0.25))  # it is 0.5 or more, unless the domain is flat
+    for pair in range(pixels >> 1):
+        low = (load(units, 2 * pair * WIDTH, WIDTH) - mean) * scale
+        high = (load(units, (2 * pair + 1) * WIDTH, WIDTH) - mean) * scale
+        store(units, 2 * pair * WIDTH, low)
+        store(units, (2 * pair + 1) * WIDTH, high)
+        store(packed.pairs, pair * WORD + group * WIDTH, _whole(low) & 0xFFFF | _whole(high) << 16)
+
+
+@lean_inlined
+def _list_rows(search: Search, packed: Packed, word: int) -> int:
+    pools, count = search.pools, 0
+    earliest = pools.candidates[word * WORD]
+    for row in range(search.ranges.count):
+        mask = accepted(pools, pools.classes, row, word) if search.horizon[row] > earliest else 0
+        packed.rows[count] = row
+        packed.pools[count] = kept = thinned(pools.classes, mask, packed.accepted[row])
+        packed.accepted[row] += count_bits(mask)
+        count += kept != 0
+    for spare in range(count, count + 8):
+        packed.rows[spare], packed.pools[spare] = packed.rows[0], 0
+    return count
+
+
+@lean_inlined
+def _add(sums: Vec, domains: Vec, pair: np.int32) -> Vec:
+    probe = splat(pair, WIDTH)
+    return dot_pairs(sums[0], domains[0], probe), dot_pairs(sums[1], domains[1], probe)
+
+
+@lean_inlined
+def _compare(passed: Span, least: np.int32, sums: Vec) -> None:
+    passed[0], passed[1] = bits(absolute(sums[0]) > least), bits(absolute(sums[1]) > least)
+
+
+@lean_inlined
+def _screen(packed: Packed, pairs: int, first: int, stop: int) -> None:
+    """The first test, for 4 ranges × 2 groups at a time."""
+    zero = splat(np.int32(0), WIDTH)
+    for entry in range(first, stop, 4):
+        rows, passed = packed.rows + entry, retyped(packed.passed + entry, _MASK)
+        a, b = packed.probes + rows[0] * pairs, packed.probes + rows[1] * pairs
+        c, d = packed.probes + rows[2] * pairs, packed.probes + rows[3] * pairs
+        least = gather(packed.least, 0, load(rows, 0, 4))
+        for group in range(0, _GROUPS, 2):
+            of_a = of_b = of_c = of_d = zero, zero
+            for pair in range(pairs):
+                at = pair * WORD + group * WIDTH
+                domains = load(packed.pairs, at, WIDTH), load(packed.pairs, at + WIDTH, WIDTH)
+                of_a, of_b = _add(of_a, domains, a[pair]), _add(of_b, domains, b[pair])
+                of_c, of_d = _add(of_c, domains, c[pair]), _add(of_d, domains, d[pair])
+            _compare(passed + group, least[0], of_a)
+            _compare(passed + (group + _GROUPS), least[1], of_b)
+            _compare(passed + (group + 2 * _GROUPS), least[2], of_c)
+            _compare(passed + (group + 3 * _GROUPS), least[3], of_d)
+
+
+@lean_inlined
+def _pair(packed: Packed, probes: Probes, group: int, side: int) -> tuple[int, Pair]:
+    row, first = packed.rows[group // _GROUPS], group % _GROUPS * WIDTH
+    r, d = probes.ranges + row * side * side, packed.units + first * side * side
+    return row, Pair(r, d, side, WIDTH, None)
+
+
+@lean_inlined
+def _sift(search: Search, packed: Packed, probes: Probes, first: int, stop: int, side: int) -> int:
+    """Both tests, for some entries of `rows`. Returns how many groups are left."""
+    _screen(packed, side * side >> 1, first, stop)
+    count = kept = 0
+    for entry in range(first, stop, 8):
+        left = load(packed.passed, entry, 8) & load(packed.pools, entry, 8)
+        groups = bits(view(left, _MASK) == 0) ^ (1 << 4 * _GROUPS << 4 * _GROUPS) - 1
+        while groups:
+            packed.groups[count] = entry * _GROUPS + lowest_bit(groups)
+            count, groups = count + 1, groups & groups - 1
+    for at in range(count):
+        rho = correlation(_pair(packed, probes, packed.groups[at], side)[1])
+        store(packed.values, 2 * at * WIDTH, rho)
+    for at in range(count):
+        group, margin = packed.groups[at], 8 * side * side * ROUNDING
+        (row, pair), rho = (
+            _pair(packed, probes, group, side),
+            load(packed.values, 2 * at * WIDTH, WIDTH),
+        )
+        lower, upper = bounds(pair, rho, margin, search.measure, search.lad, ceiling(search, row))
+        packed.groups[kept] = group
+        store(packed.values, 2 * kept * WIDTH, join(lower, upper))
+        kept += bits(lower <= ceiling(search, row)) & retyped(packed.pools, _MASK)[group] != 0
+    return kept
+
+
+@lean_inlined
+def _note_group(search: Search, packed: Packed, probes: Probes, at: int) -> None:
+    group, values = packed.groups[at], packed.values + 2 * at * WIDTH
+    row, first, lower = (
+        packed.rows[group // _GROUPS],
+        group % _GROUPS * WIDTH,
+        load(values, 0, WIDTH),
+    )
+    positions = load(packed.positions, first, WIDTH)
+    mask = bits((lower <= ceiling(search, row)) & (positions < search.horizon[row]))
+    mask &= retyped(packed.pools, _MASK)[group]
+    if search.pools.overlap:
+        mask &= bits(apart(search.pools, position_of(search.ranges, row), positions))
+    lane = least_lane(
+        load(values, WIDTH, WIDTH), mask
+    )  # first, since it usually rules out the rest
+    while mask:
+        note(search, row, packed.positions[first + lane], values[lane], values[WIDTH + lane])
+        mask &= bits((lower <= ceiling(search, row)) & (positions < search.horizon[row]))
+        mask &= ~(1 << lane)
+        lane = lowest_bit(mask)
+    cosine = least_cosine(probes, row, ceiling(search, row), search.measure)
+    packed.least[row] = (cosine - search.ranges.side * (1.2 / ONE)) * (ONE * ONE)
+
+
+@lean
+def search_packed(arena: Span, search: Search, stop: Span) -> None:
+    pools, rows, side = search.pools, search.ranges.count, search.ranges.side
+    pixels, probes = side * side, make_probes(arena, search.ranges, search.measure)
+    packed = Packed(
+        positions=ints(arena, WORD),
+        units=singles(arena, WORD * pixels),
+        pairs=ints(arena, WORD * pixels // 2),
+        probes=ints(arena, rows * pixels // 2),
+        least=ints(arena, rows),
+        rows=ints(arena, rows),
+        pools=longs(arena, rows),
+        passed=longs(arena, rows),
+        accepted=longs(arena, rows),
+        groups=ints(arena, _AT_ONCE * _GROUPS),
+        values=singles(arena, 2 * _AT_ONCE * WORD),
+    )
+    for at in range(0, rows * pixels, 16):
+        halves = convert(_whole(load(probes.directions, at, 16)), np.int16)
+        store(packed.probes, at >> 1, view(halves, np.int32))
+    words, in_order = (pools.count + WORD - 1) // WORD, thinning_of(pools.classes) > 1
+    for row in range(rows):
+        packed.least[row], packed.accepted[row] = -1, 0
+        in_order |= search.horizon[row] > 0 and enough(search, row) > 0.25
+    # Samples from all over the tile come first, so that most domains meet a low ceiling.
+    round_, count, is_stale, judged = 1, 0, True, search.tally[JUDGED]
+    while round_ < words:
+        round_ *= 2
+    leap = 1 if in_order else int(0.382 * round_) | 1
+    for turn in range(round_):
+        word = turn * leap & round_ - 1
+        if word >= words or stop[0]:
+            continue
+        # Until a domain is judged no horizon moves, and all whole words have the same rows.
+        differs = is_classified(pools.classes) or word == words - 1 or search.tally[JUDGED] > judged
+        if differs or is_stale:
+            count, is_stale = _list_rows(search, packed, word), differs
+        if count == 0:
+            continue
+        for lane in range(WORD):
+            packed.positions[lane] = pools.candidates[min(word * WORD + lane, pools.count - 1)]
+        for group in range(_GROUPS):
+            _pack_group(search, packed, group)
+        for first in range(0, count, _AT_ONCE):
+            last = min(first + _AT_ONCE, count)
+            if side == 4:  # as a constant, the side needs no inner loops
+                kept = _sift(search, packed, probes, first, last, 4)
+            else:
+                kept = _sift(search, packed, probes, first, last, 8)
+            for at in range(kept):
+                _note_group(search, packed, probes, at)
