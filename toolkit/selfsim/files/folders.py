@@ -10,6 +10,7 @@ from pathlib import Path
 from selfsim.files.formats import FOREIGN_SUFFIXES, OUTLINE_SUFFIXES, SUFFIXES, format_of
 from selfsim.files.opening import files_of
 from selfsim.files.writing import StrPath
+from selfsim_spec.checks import file_path
 from selfsim_spec.errors import FileError
 
 _NUMBERED = re.compile(r"(.+)[-_ ]\d+|(.*\D)\d+")
@@ -27,9 +28,9 @@ def find_images(paths: StrPath | Iterable[StrPath]) -> Iterator[Path]:
     image of a kind that is not read, so that reading it says what is wrong. It is an error if
     nothing is found at all.
     """
-    named = [paths] if isinstance(paths, str | os.PathLike) else paths
+    named = paths if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
     empty, found = [], False
-    for path in map(Path, named):
+    for path in (file_path("An image or a folder", one) for one in named):
         for image in _walk(path, ()) if _is_folder(path) else [path]:
             found = True
             yield image
@@ -102,15 +103,16 @@ def _is_folder(path: Path) -> bool:
     return os.path.isdir(path) and not path.name.lower().endswith(".zarr")  # noqa: PTH112
 
 
-def bare_name(path: Path) -> str:
+def bare_name(path: StrPath) -> str:
     """A file's name without its image suffix, with accents in one form on every system."""
-    suffix = next((s for s in _ENDINGS if path.name.lower().endswith(s)), "")
-    return unicodedata.normalize("NFC", path.name[: len(path.name) - len(suffix)])
+    name = file_path("path", path).name
+    suffix = next((s for s in _ENDINGS if name.lower().endswith(s)), "")
+    return unicodedata.normalize("NFC", name[: len(name) - len(suffix)])
 
 
 def labelled_images(folder: StrPath) -> tuple[list[Path], list[str]]:
     """A folder's images and their labels: sub-folder names, or else `apple` of `apple-3.png`."""
-    root = Path(folder)
+    root = file_path("folder", folder)
     if not root.is_dir():
         raise FileError(f"{root} is not a folder. Name a folder of labelled images.")
     paths = list(find_images(root))

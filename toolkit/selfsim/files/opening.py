@@ -6,6 +6,8 @@ from pathlib import Path
 
 from selfsim.files.formats import FOREIGN_SUFFIXES, format_of
 from selfsim.files.stack import Stack
+from selfsim.files.writing import StrPath
+from selfsim_spec.checks import file_path
 from selfsim_spec.errors import FileError, ParameterError
 
 _MODULES = {"jpeg": "pillow", "gif": "pillow", "webp": "pillow", "npy": "arrays"}
@@ -32,8 +34,9 @@ def open_file(path: Path, axes: str | None = None) -> AbstractContextManager[Sta
     return opened
 
 
-def files_of(path: Path) -> tuple[Path, ...]:
+def files_of(path: StrPath) -> tuple[Path, ...]:
     """Every file that an image or a mask is read from. Reading it names any trouble."""
+    path = file_path("path", path)
     if path.is_file() and not path.name.lower().endswith(_DETACHED):
         return (path,)
     with suppress(Exception):

@@ -58,6 +58,8 @@ class ImageFile:
         canonical: bool = False,
         channel_chosen: bool = False,
     ) -> None:
+        if not isinstance(options, ReadOptions | None):
+            raise ParameterError(f"options must be ReadOptions, not {type(options).__name__}.")
         self.options = options or _DEFAULTS
         self.path = Path(path) if isinstance(path, str | os.PathLike) else None
         self.name = "the array" if self.path is None else str(self.path)

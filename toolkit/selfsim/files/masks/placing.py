@@ -14,6 +14,7 @@ from selfsim.files.masks.patches import Drawing, Patches
 from selfsim.files.options import ReadOptions
 from selfsim.files.raster import Raster
 from selfsim.files.reading import ImageFile, ImageLike
+from selfsim_spec.errors import ParameterError
 
 _UNNAMED_AXES = (".npy", ".tif", ".tiff")
 
@@ -34,6 +35,8 @@ def place_labels(labels: ImageLike, image: ImageFile) -> AbstractContextManager[
 
 @contextmanager
 def _placed(source: ImageLike, image: ImageFile, as_one: bool) -> Iterator[Patches]:
+    if not isinstance(image, ImageFile):
+        raise ParameterError("A mask is placed on an open image. Pass the result of open_image.")
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     name = f"The {'mask' if as_one else 'label image'}{f' {path}' if path else ''}"
     with ExitStack() as files:
