@@ -12,16 +12,17 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from selfsim_spec import contour
-from selfsim_spec.arrays import Bools, Floats
+from selfsim_spec import contour, margins
+from selfsim_spec.arrays import Bools, Floats, Ints
 from selfsim_spec.checks import flag, one_of
 from selfsim_spec.contour import Ring
 from selfsim_spec.errors import ParameterError
+from selfsim_spec.margins import Margins, Training
 from selfsim_spec.pifs import Partition, Pifs, PifsParameters
 from selfsim_spec.silhouettes import CORRECT, Greys, Orientation, Polarity, Ties, vanished_shape
 
 Method: TypeAlias = Literal[
-    "fdg", "neil-curtis", "coefficients", "mmva", "silhouette", "contour", "combined"
+    "fdg", "neil-curtis", "coefficients", "mmva", "silhouette", "contour", "combined", "learned"
 ]
 
 
@@ -42,10 +43,11 @@ _NEEDS: dict[Method, _Needs] = {
     "silhouette": _Needs(("thumbnails",)),
     "contour": _Needs(("contour",), True),
     "combined": _Needs(("thumbnails", "contour", "hull"), True, contour.NEARLY_CORRECT),
+    "learned": _Needs(("thumbnails", "contour", "hull", "margins"), True, contour.NEARLY_CORRECT),
 }
 METHODS = tuple(_NEEDS)
 PAPER_METHODS = tuple(method for method in METHODS if _NEEDS[method] is _FROM_THE_CODE)
-DEFAULT_METHOD: Method = "combined"
+DEFAULT_METHOD: Method = "learned"
 
 Division: TypeAlias = int | tuple[int, int]
 PAPER_DIVISIONS = (1, 2, 4)
@@ -110,6 +112,11 @@ class ShapeParameters:
         return self.method in PAPER_METHODS
 
     @property
+    def learns(self) -> bool:
+        """Whether a distance depends on the rest of the base, and on its labels."""
+        return "margins" in _NEEDS[self.method].parts
+
+    @property
     def ties(self) -> Ties:
         """Which orientations the base holds."""
         return _NEEDS[self.method].ties
@@ -142,6 +149,8 @@ class Description:
     """The ring along the contour, (1, points, numbers)."""
     hull: Ring = field(default_factory=_unused)
     """The ring around the convex hull, (1, points, numbers)."""
+    margins: Margins = field(default_factory=_unused)
+    """The statistics of the outline as it is, and as coarser pixels would show it, (2, numbers)."""
 
 
 def layout(parameters: ShapeParameters) -> dict[str, tuple[type, tuple[int, ...]]]:
@@ -153,14 +162,16 @@ def layout(parameters: ShapeParameters) -> dict[str, tuple[type, tuple[int, ...]
         "thumbnails": (np.uint8, (down, across)),
         "contour": (np.int8, (contour.CONTOUR_POINTS, contour.CONTOUR_NUMBERS)),
         "hull": (np.int8, (contour.HULL_POINTS, contour.HULL_NUMBERS)),
+        "margins": (np.int16, (margins.NUMBERS,)),
     }
     return {part: every[part] for part in _NEEDS[parameters.method].parts}
 
 
 def check_visible(description: Description) -> Description:
     """Reading 15: a shape that leaves nothing to compare is refused."""
-    first_views = description.silhouettes[:1], description.thumbnails[:1]
-    if not len(description.contour) and not any(map(np.count_nonzero, first_views)):
+    if not any(
+        np.count_nonzero(part[:1]) for name, part in vars(description).items() if name != "codes"
+    ):
         raise vanished_shape()
     return description
 
@@ -196,6 +207,9 @@ class ShapeTwin(Protocol):
     def remove_specks(self, mask: Bools) -> Bools:
         """Step 1: the object without stray specks (reading 41). May return `mask` itself."""
 
+    def count_parts(self, mask: Bools) -> int:
+        """How many connected parts of the object are not specks."""
+
     def correct_orientations(self, mask: Bools, ties: Ties = CORRECT) -> list[Orientation]:
         """Step 2: definition 13, in the order of reading 42."""
 
@@ -208,10 +222,19 @@ class ShapeTwin(Protocol):
     def graph_distance(self, first: Bools, second: Bools) -> float:
         """Step 6: eq. 23, for two adjacency matrices of one size."""
 
-    def describe(self, masks: Iterable[Bools], parameters: ShapeParameters) -> list[Description]:
-        """Drop the specks of each mask, and take it through steps 2 to 4 in every orientation."""
+    def describe(
+        self, masks: Iterable[Bools], parameters: ShapeParameters, queries: bool = False
+    ) -> list[Description]:
+        """Drop each mask's specks, and take it through steps 2 to 4. Queries need only one view."""
 
     def matcher(
-        self, base: Sequence[Description], parameters: ShapeParameters, n_jobs: int | None = None
+        self,
+        base: Sequence[Description],
+        parameters: ShapeParameters,
+        n_jobs: int | None = None,
+        training: Training | None = None,
     ) -> Matcher:
-        """Steps 5 and 6. A shape of the base is as near as its nearest view."""
+        """Steps 5 and 6. Without `training`, each shape of the base is a class of its own."""
+
+    def margin_metric(self, stored: Margins, classes: Ints) -> Callable[[Margins], Floats]:
+        """From the first views of queries' margins to a base's, which are (shapes, 2, numbers)."""

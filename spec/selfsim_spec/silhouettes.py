@@ -20,6 +20,9 @@ Greys: TypeAlias = NDArray[Any]
 Polarity: TypeAlias = Literal["auto", "light", "dark"]
 POLARITIES: tuple[Polarity, ...] = get_args(Polarity)
 
+Parts: TypeAlias = Literal["auto", "all", "largest"]
+"""Which of the separate parts of a picture make up its shape."""
+
 MAX_SIDE = 32768
 """The longest side of a picture. Up to here the geometry is exact in 64-bit integers."""
 
@@ -74,7 +77,7 @@ def blank_picture() -> ImageError:
 def vanished_shape() -> ImageError:
     return ImageError(
         "The drawing is so thin that it vanishes when it is normalised. "
-        "Fill it or thicken its lines, or use the method 'combined'."
+        "Fill it or thicken its lines, or use the default method."
     )
 
 

@@ -7,9 +7,12 @@ from hypothesis import strategies as st
 
 from selfsim import ImageError
 from selfsim_optimized import shapes as optimized
+from selfsim_optimized.shapes import recognition
 from selfsim_reference import shapes as reference
+from selfsim_reference.extensions.margins import margins
 from selfsim_reference.extensions.rings import contour_ring, hull_ring
 from selfsim_spec.contour import MOST_PARTS, NEARLY_CORRECT
+from selfsim_spec.margins import Training
 from selfsim_spec.shapes import DISTANCE_TOLERANCE, METHODS, PAPER_METHODS, ShapeParameters
 from selfsim_spec.silhouettes import CORRECT, POLARITIES, Ties, checked_picture
 from tests.shapes_cases import collection, disc, masks, shape
@@ -47,6 +50,7 @@ def test_binarise(mask, seed, dtype, noise, polarity, margin):
 @given(masks(40))
 def test_remove_specks(mask):
     np.testing.assert_array_equal(optimized.remove_specks(mask), reference.remove_specks(mask))
+    assert optimized.count_parts(mask) == reference.count_parts(mask)
 
 
 @given(masks(), st.sampled_from([CORRECT, NEARLY_CORRECT, Ties(0, 0, 0, 1e-9, 100)]))
@@ -88,6 +92,38 @@ def assert_same_rings(mask):
 @given(masks())
 def test_rings(mask):
     assert_same_rings(mask)
+
+
+@given(masks())
+def test_margins(mask):
+    (described,) = optimized.describe([mask], ShapeParameters("learned"))
+    expected = margins(optimized.remove_specks(mask), described.contour[0])
+    np.testing.assert_array_equal(described.margins, expected)
+
+
+@pytest.mark.parametrize("weight", [0.0, 0.4, 0.9])
+@pytest.mark.parametrize("classes", [np.arange(15) // 3, np.arange(15) % 11, np.zeros(15, int)])
+def test_learned_distances(classes, weight):
+    parameters, training = ShapeParameters("learned"), Training(classes, weight)
+    base, queries = (optimized.describe(collection(n, n)[0], parameters) for n in (3, 1))
+    got, expected = (
+        twin.matcher(base, parameters, 1, training)(queries[:2]) for twin in (optimized, reference)
+    )
+    np.testing.assert_allclose(got, expected, rtol=DISTANCE_TOLERANCE)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_shapes_in_a_batch_are_described_as_they_are_alone(method):
+    """More than two of the kernels' batches, with specks, parts, holes and unlike sizes."""
+    random = np.random.default_rng(0)
+    some = [random.random(random.integers(8, 70, 2)) < 0.7 for _ in range(20)] + collection(3)[0]
+    parameters = ShapeParameters(method, mirror=True)
+    together, first = (optimized.describe(some, parameters, queries) for queries in (False, True))
+    assert len(some) > 2 * recognition._BATCH
+    for mask, whole, query in zip(some, together, first, strict=True):
+        for name, array in vars(optimized.describe([mask], parameters)[0]).items():
+            np.testing.assert_array_equal(getattr(whole, name), array, strict=True)
+            np.testing.assert_array_equal(getattr(query, name), array[:1], strict=True)
 
 
 def test_rings_of_a_long_outline_and_of_nested_parts():
@@ -133,14 +169,15 @@ def test_a_distance_does_not_depend_on_its_place_in_a_batch(method):
     parameters = ShapeParameters(method)
     some = optimized.describe([shape("comb", 40, angle) for angle in range(0, 70, 10)], parameters)
     alone = optimized.matcher(some, parameters)(some)
-    together = optimized.matcher(some * 300, parameters)(some * 3)
-    np.testing.assert_array_equal(together, np.tile(alone, (3, 300)))
+    copies = 1 if parameters.learns else 300  # another base would teach it something else
+    together = optimized.matcher(some * copies, parameters)(some * 3)
+    np.testing.assert_array_equal(together, np.tile(alone, (3, copies)))
 
 
-@pytest.mark.parametrize("mirror", [False, True])
+@pytest.mark.parametrize(("method", "mirror"), [("combined", False), ("learned", True)])
 @pytest.mark.parametrize("k", [1, 3, 20])
-def test_walks_that_are_abandoned_could_not_have_been_among_the_nearest(mirror, k):
-    parameters = ShapeParameters("combined", mirror=mirror)
+def test_walks_that_are_abandoned_could_not_have_been_among_the_nearest(method, mirror, k):
+    parameters = ShapeParameters(method, mirror=mirror)
     some = optimized.describe(collection(20)[0], parameters)
     base = [described for described in some[::2] for _ in range(13)]  # ties at every rank
     matcher = optimized.matcher(base, parameters)

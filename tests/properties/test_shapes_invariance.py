@@ -19,7 +19,7 @@ def test_coverage_keeps_the_objects_area(mask):
     assert -1e-9 < covered.min() <= covered.max() < 1 + 1e-9
 
 
-@given(masks(), st.integers(0, 9), st.integers(0, 70), st.sampled_from(METHODS[1:]))
+@given(masks(), st.integers(0, 9), st.integers(0, 70), st.sampled_from(METHODS))
 def test_a_shape_is_as_near_to_itself_anywhere_in_the_picture(mask, top, left, method):
     moved = np.pad(mask, ((top, 3), (left, 0)))
     assert shape_distance(moved, mask, method) == shape_distance(mask, mask, method)
@@ -48,7 +48,7 @@ def test_every_method_recognises_turned_and_scaled_shapes(method):
     )
 
 
-@pytest.mark.parametrize("method", ["contour", "combined"])
+@pytest.mark.parametrize("method", ["contour", "combined", "learned"])
 def test_one_example_is_enough_under_rotation_scaling_and_cuts(method):
     recognizer = ShapeRecognizer(method).fit([shape(name, 96) for name in OUTLINES], list(OUTLINES))
     random, queries, labels = np.random.default_rng(1), [], list(OUTLINES) * 8
@@ -61,7 +61,7 @@ def test_one_example_is_enough_under_rotation_scaling_and_cuts(method):
     assert recognizer.predict(queries).tolist() == labels
 
 
-@pytest.mark.parametrize("method", ["fdg", "silhouette", "contour", "combined"])
+@pytest.mark.parametrize("method", ["fdg", "silhouette", "contour", "combined", "learned"])
 def test_mirror_matching_can_be_turned_on_and_off(method):
     mask = shape("comb", 120)
     on, off = (shape_distance(mask[:, ::-1], mask, method, mirror=way) for way in (True, False))
@@ -75,7 +75,7 @@ def test_without_mirror_matching_a_shape_and_its_mirror_image_are_two_classes():
     assert recognizer.predict([turned, turned[::-1]]).tolist() == ["left", "right"]
 
 
-def test_combined_sees_holes_and_the_contour_does_not():
+def test_the_default_sees_holes_and_the_contour_does_not():
     filled = disc(30)
     pierced = filled & ~np.pad(disc(12), 18)
     assert shape_distance(pierced, filled, "contour") == 0
@@ -84,5 +84,5 @@ def test_combined_sees_holes_and_the_contour_does_not():
 
 def test_a_distance_depends_on_its_two_shapes_alone():
     some, labels = collection(2)
-    together = ShapeIndex().add(some, labels).distances(some)
-    assert together[3, 7] == shape_distance(some[3], some[7])
+    together = ShapeIndex("combined").add(some, labels).distances(some)
+    assert together[3, 7] == shape_distance(some[3], some[7], "combined")

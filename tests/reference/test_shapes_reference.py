@@ -11,6 +11,7 @@ from selfsim.shapes import extract, shape_distance, shape_stages, sub_image_dist
 from selfsim_reference import shapes as reference
 from selfsim_reference.extensions import outline, rings
 from selfsim_reference.geometry import coverage
+from selfsim_reference.pifs import dependence_matrix
 from selfsim_spec.shapes import ShapeParameters, binary_code
 from selfsim_spec.silhouettes import Orientation
 from tests.shapes_cases import disc, drawing, from_text, shape
@@ -155,6 +156,13 @@ def test_step_5_a_filled_rectangle_depends_on_its_sub_images_corners(backend):
     graph = shape_stages(np.ones((4, 9), bool), backend=backend).graph
     assert graph.sum(axis=1).tolist() == [4] * 256
     assert np.flatnonzero(graph[255]).tolist() == [204, 205, 220, 221]
+
+
+def test_reading_53_a_ragged_rim_changes_much_of_a_rectangles_graph(twin):
+    filled, ragged = np.ones((2, 128, 128), bool)
+    ragged[[0, -1], ::2] = ragged[::2, [0, -1]] = False
+    G, H = (dependence_matrix(twin.encode_shape(image, FDG)) for image in (filled, ragged))
+    assert (G != H).any(axis=1).sum() == 112
 
 
 def test_eq_23_is_the_frobenius_norm(twin):

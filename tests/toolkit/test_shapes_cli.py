@@ -1,10 +1,14 @@
 import csv
+import errno
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
+import selfsim
+from selfsim.cli import shapes as commands
 from selfsim.shapes import ShapeIndex
-from tests.shapes_cases import save, save_collection, shape
+from tests.shapes_cases import disc, save, save_collection, shape
 
 
 @pytest.fixture
@@ -138,3 +142,54 @@ def test_no_output_overwrites_an_image_or_the_index(cli, folder, tmp_path):
     ]:
         assert cli("shapes", *arguments).status == 1
     assert (index.read_bytes(), image.read_bytes()) == before
+
+
+def test_runs_that_add_at_once_take_turns(folder, tmp_path):
+    index = tmp_path / "base.npz"
+    ShapeIndex().add(folder).save(index)
+    more = [save_collection(tmp_path / f"more-{seed}", 1, seed) for seed in range(1, 4)]
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda each: commands.index(each, index, add=True), more))
+    assert len(ShapeIndex.load(index)) == 30
+
+
+def test_a_run_that_cannot_write_leaves_the_earlier_index(cli, folder, tmp_path, monkeypatch):
+    index = tmp_path / "base.npz"
+    cli("shapes", "index", folder, "-o", index)
+    earlier = index.read_bytes()
+    next(folder.rglob("*.png")).write_bytes(b"damaged")
+
+    def full_disk(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(np, "savez_compressed", full_disk)
+    run = cli("shapes", "index", folder, "-o", index)
+    assert (run.status, index.read_bytes()) == (1, earlier)
+    assert "No space left" in run.err
+
+
+def test_contact_sheets_the_confusion_picture_and_none_of_these(cli, folder, tmp_path):
+    index, table = tmp_path / "base.npz", tmp_path / "found.csv"
+    tray = save(np.hstack([shape("kite", 83, 40), disc(40)]), tmp_path / "tray.png")
+    pictures = [tmp_path / f"{name}.png" for name in ("index", "query", "confusion")]
+    asked = "--objects", "--min-confidence", 0.5, "-o", table
+    assert cli("shapes", "index", folder, "-o", index, "--sheet", pictures[0]).status == 0
+    assert cli("shapes", "query", index, tray, *asked, "--sheet", pictures[1]).status == 0
+    assert cli("shapes", "evaluate", folder, "--confusion", pictures[2]).status == 0
+    assert [row["label"] for row in rows(table)] == ["none of these", "kite"]
+    assert all(np.ptp(selfsim.read_image(picture)) > 150 for picture in pictures)
+    assert cli("shapes", "query", index, tray, "--sheet", tray).status == 1
+
+    found = ShapeIndex.load(index).query(tray, objects=True, min_confidence=0.5)
+    sheet = selfsim.pictures.contact_sheet(tray, found, objects=True)
+    title, first, second = (text.get_text() for text in sheet.texts)
+    assert title == "2 extracted shapes"
+    assert first.endswith("none of these")
+    assert "kite" in second
+
+
+def test_a_thin_shape_among_the_nearest_is_drawn():
+    frame = np.pad(np.zeros((400, 500), bool), 1, constant_values=True)
+    base = ShapeIndex().add([frame, shape("kite")], ["frame", "kite"])
+    picture = selfsim.pictures.shape_figure(shape("ell"), "matches", base=base)
+    assert sum("frame" in text.get_text() for text in picture.texts) == 1

@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from selfsim import FileError, LimitError, ParameterError
-from selfsim.shapes import ShapeIndex, entries, index_file
+from selfsim.shapes import ShapeIndex, index_file, specimens
+from selfsim_optimized import shapes as optimized
 from selfsim_spec.shapes import METHODS, REVISION
 from tests.shapes_cases import OUTLINES, collection, masks, shape
 
@@ -26,7 +27,7 @@ def rewrite(path, arrays):
     return path
 
 
-@pytest.fixture(scope="module", params=["neil-curtis", "combined"])
+@pytest.fixture(scope="module", params=["neil-curtis", "learned"])
 def saved(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("index") / "index"
     ShapeIndex(request.param, rerank=True).add(MASKS, LABELS).save(path)
@@ -61,11 +62,28 @@ def test_adding_equals_building_at_once(tmp_path):
         np.testing.assert_array_equal(index.nearest(MASKS, 5), whole.nearest(MASKS, 5))
 
 
+@pytest.mark.parametrize("method", ["combined", "learned"])
+def test_adding_one_shape_compares_only_that_shape(method, tmp_path, monkeypatch):
+    some, labels = collection(52)
+    whole = ShapeIndex(method, rerank=True).add(some, labels)
+    ShapeIndex(method, rerank=True).add(some[:-1], labels[:-1]).save(tmp_path / "index")
+    expected, pairs, matcher = whole.query(MASKS, 30).rows, [], optimized.matcher
+
+    def counting(base, *options):
+        distances = matcher(base, *options)
+        return lambda asked, k=None: pairs.append(len(asked) * len(base)) or distances(asked, k)
+
+    monkeypatch.setattr(optimized, "matcher", counting)
+    ShapeIndex.load(tmp_path / "index").add(some[-1:], labels[-1:]).save(tmp_path / "index")
+    assert sum(pairs) == 2 * len(some) - 1
+    assert ShapeIndex.load(tmp_path / "index").query(MASKS, 30).rows == expected
+
+
 def test_a_refused_shape_leaves_the_index_as_it_was(monkeypatch):
     index = ShapeIndex().add(MASKS, LABELS)
     with pytest.raises(FileError):
         index.add([MASKS[0], "missing.png"], ["a", "b"])
-    monkeypatch.setattr(entries, "MAX_SHAPES", 6)
+    monkeypatch.setattr(specimens, "MAX_SHAPES", 6)
     with pytest.raises(LimitError, match="7 shapes"):
         index.add(MASKS[:2], ["a", "b"])
     assert index.labels == LABELS
@@ -131,6 +149,7 @@ def assert_refused_or_usable(path):
         refusal = str(error)
     else:
         assert np.isfinite(index.nearest(MASKS[:1], len(index))[0]).all()
+        assert len(index.query(MASKS[:1]).rows) == 1
         assert all(index.mask(position).any() for position in range(len(index)))
         return
     assert str(path) in refusal

@@ -87,7 +87,7 @@ def test_any_kind_of_array(convert):
     [
         (np.zeros((4, 4), bool), ImageError, "empty"),
         (np.full((4, 4), 7), ImageError, "blank"),
-        (np.zeros((4, 4, 3)), ImageError, "2-D"),
+        (np.zeros((4, 4, 5)), ImageError, "2-D"),
         (np.array([[0, np.nan]]), ImageError, "NaN"),
         (np.ones((1, 32769), bool), LimitError, "32768"),
     ],

@@ -64,6 +64,15 @@ def test_pipeline_grid_search_clone_and_pickle(tmp_path):
         clone(fitted).predict(MASKS)
 
 
+def test_a_data_frame_with_one_column_is_a_list_of_files(tmp_path):
+    pandas = pytest.importorskip("pandas")
+    paths = sorted(save_collection(tmp_path, 1).iterdir())
+    frame = pandas.DataFrame({"file": map(str, paths)}, index=range(9, 4, -1))
+    assert ShapeRecognizer().fit(frame, list("abcde")).predict(frame[::-1]).tolist() == list(
+        "edcba"
+    )
+
+
 def test_a_stack_of_equal_pictures_is_a_list_of_shapes():
     stack = np.stack([shape("ell"), shape("kite")]).astype(np.uint8)
     assert ShapeRecognizer().fit(stack, ["ell", "kite"]).score(1 - stack, ["ell", "kite"]) == 1
@@ -108,7 +117,7 @@ def blobs(count, seed=0):
     return [np.kron(random.random((4, 5)) < 0.7, np.ones((3, 3), bool)) for _ in range(count)]
 
 
-@pytest.mark.parametrize("method", ["fdg", "combined"])
+@pytest.mark.parametrize("method", ["fdg", "combined", "learned"])
 def test_evaluation_predicts_as_a_recognizer_fitted_on_the_other_folds(method):
     some, labels = blobs(45), np.arange(45) % 3
     result = evaluate(some, labels, method=method, folds=5, shuffles=2)
@@ -124,10 +133,10 @@ def test_evaluation_predicts_as_a_recognizer_fitted_on_the_other_folds(method):
 @pytest.mark.parametrize("rerank", [False, True])
 def test_reading_19_bullseye_counts_a_class_among_twice_its_size(rerank):
     some, labels = blobs(50), np.repeat([0, 1, 2, 3, 4], [3, 7, 10, 10, 20])
-    ranked = ShapeIndex(rerank=rerank).add(some, labels).nearest(some, 50)[1]
+    ranked = ShapeIndex("combined", rerank=rerank).add(some, labels).nearest(some, 50)[1]
     sizes = np.bincount(labels)[labels]
     hits = sum(np.sum(labels[ranked[i, : 2 * sizes[i]]] == labels[i]) for i in range(50))
-    result = evaluate(some, labels, rerank=rerank, folds=None)
+    result = evaluate(some, labels, method="combined", rerank=rerank, folds=None)
     assert result.bullseye == pytest.approx(100 * hits / sizes.sum())
     assert result.bullseye != pytest.approx(100 - result.error)
     assert "leave-one-out" in repr(result)

@@ -69,18 +69,18 @@ class RingBase:
         by_way = costs[: ways * len(rings), :count].reshape(len(rings), ways, count)
         return np.asarray(by_way.min(axis=1) / (UNIT * points))
 
-    def limits(self, rings: Ring, rest: Floats, k: int) -> Floats:
-        """What each distance must not exceed for its sum with `rest` to be among the k least.
+    def limits(self, rings: Ring, rest: Floats, factors: Floats, k: int) -> Floats:
+        """What each distance must not exceed for (it + rest) × factor to be among the k least.
 
-        The k-th least sum of a few promising shapes is no less than the k-th least of all.
+        The k-th least of a few promising shapes is no less than the k-th least of all.
         """
         tried = min(-(-2 * k // _LANES) * _LANES, len(self.rings))
         kth = np.empty((len(rings), 1))
-        for query, few in enumerate(np.argpartition(rest, tried - 1, axis=1)[:, :tried]):
+        for query, few in enumerate(np.argpartition(rest * factors, tried - 1, axis=1)[:, :tried]):
             promising = RingBase(self.rings[few], self.mirror, self.is_contour, 1)
             sums = promising.distances(rings[query : query + 1])[0] + rest[query, few]
-            kth[query] = np.sort(sums)[k - 1]
-        return kth - rest
+            kth[query] = np.sort(sums * factors[query, few])[k - 1]
+        return kth / factors - rest
 
 
 @inlined

@@ -118,6 +118,10 @@ def remove_specks(mask: Bools) -> Bools:
     return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths).reshape(mask.shape)
 
 
+def count_parts(mask: Bools) -> int:
+    return _count_parts(*find_runs(mask))
+
+
 @inlined
 def _root(parent: Ints, run: int) -> int:
     while parent[run] != run:
@@ -127,8 +131,8 @@ def _root(parent: Ints, run: int) -> int:
 
 
 @inlined
-def _part_areas(xs: Ints, first: Ints) -> tuple[Ints, int]:
-    """The area of the part that each run belongs to, by union and find, and the largest."""
+def _part_areas(xs: Ints, first: Ints) -> tuple[Ints, Ints, int]:
+    """By union and find: the area of each run's part, each run's parent, and the largest speck."""
     count = len(xs) // 2
     parent, areas = np.empty(count, np.int64), np.empty(count, np.int64)
     for run in range(count):
@@ -149,7 +153,16 @@ def _part_areas(xs: Ints, first: Ints) -> tuple[Ints, int]:
     for run in range(count):
         areas[run] = areas[_root(parent, run)]
         largest = max(largest, areas[run])
-    return areas, largest
+    return areas, parent, min(largest // 20, 2 + largest // 100)
+
+
+@kernel
+def _count_parts(xs: Ints, first: Ints) -> int:
+    areas, parent, limit = _part_areas(xs, first)
+    count = 0
+    for run in range(len(areas)):
+        count += parent[run] == run and areas[run] > limit
+    return count
 
 
 @kernel
@@ -158,8 +171,8 @@ def without_specks(xs: Ints, first: Ints, starts: Ints) -> tuple[Ints, Ints, Int
     kept, kept_starts = 0, starts.copy()
     for shape in range(len(starts) - 1):
         own_xs, own_first = split_runs(xs, first, starts, shape)
-        areas, largest = _part_areas(own_xs, own_first)
-        limit, begin, edge = min(largest // 20, 2 + largest // 100), kept, 0
+        areas, _, limit = _part_areas(own_xs, own_first)
+        begin, edge = kept, 0
         for y in range(1, len(own_first)):
             while edge < own_first[y]:
                 if areas[edge // 2] > limit:

@@ -65,16 +65,20 @@ def silhouette(base: Description, partition: Partition) -> Measure:
 def _euclidean(
     features: Callable[[Description], Features], base: Description, scale: int
 ) -> Measure:
-    stored = features(base)
+    distances = euclidean(features(base), scale)
+    return lambda views: distances(features(views))
+
+
+def euclidean(stored: Features, scale: float) -> Callable[[Features], Floats]:
+    """Eq. 20 from any queries to these features, in units of `scale`."""
     padded = np.pad(stored, ((0, -len(stored) % _LANES), (0, 0), (0, 0)))
     tiles = np.ascontiguousarray(np.moveaxis(padded.reshape(-1, _LANES, *stored.shape[1:]), 1, 3))
     squares, count = np.einsum("tsfl,tsfl->tsl", tiles, tiles, dtype=np.float64), len(stored)
 
-    def measure(views: Description) -> Floats:
-        queries = np.ascontiguousarray(features(views))
-        return _summed_distances(queries, tiles, squares)[:, :count] / scale
+    def distances(queries: Features) -> Floats:
+        return _summed_distances(np.ascontiguousarray(queries), tiles, squares)[:, :count] / scale
 
-    return measure
+    return distances
 
 
 @kernel

@@ -47,6 +47,46 @@ def _outlines(xs: Ints, first: Ints, following: Ints) -> tuple[Ints, Ints, Ints]
 
 
 @inlined
+def _trace(
+    xs: Ints, following: Ints, rows: Ints, edge: int, length: int, stride: int, corners: Curve
+) -> int:
+    """Write every `stride`-th corner of one outline, smoothed once, and count them."""
+    x, y, count, wait = xs[edge], rows[edge], 0, 0
+    before = complex(x, y + 1)
+    for _ in range(length):
+        here, target = complex(x, y), xs[following[edge]]
+        if x != target:
+            x += 1 if x < target else -1
+        else:
+            edge = following[edge]
+            y += 2 * (edge & 1) - 1
+        if wait == 0:
+            corners[count] = (before + here + here + complex(x, y)) * 0.25
+            count, wait = count + 1, stride
+        before, wait = here, wait - 1
+    return count
+
+
+@inlined
+def longest_outline(xs: Ints, first: Ints) -> Curve:
+    """All its corners, smoothed once."""
+    following = link_edges(xs, first)
+    starts, lengths, rows = _outlines(xs, first, following)
+    part = lengths.argmax()
+    corners = np.empty(lengths[part], np.complex128)
+    _trace(xs, following, rows, starts[part], lengths[part], 1, corners)
+    return corners
+
+
+@inlined
+def smoothed(curve: Curve) -> Curve:
+    result = np.empty(len(curve), np.complex128)
+    for i in range(len(curve)):
+        result[i - 1] = (curve[i - 2] + curve[i - 1] + curve[i - 1] + curve[i]) * 0.25
+    return result
+
+
+@inlined
 def _corners(xs: Ints, first: Ints) -> tuple[Curve, Ints]:
     """The smoothed and thinned outlines, end to end, and where each begins."""
     following = link_edges(xs, first)
@@ -61,20 +101,7 @@ def _corners(xs: Ints, first: Ints) -> tuple[Curve, Ints]:
     for part in range(len(starts)):
         if lengths[part] == 0:
             continue
-        edge, wait = starts[part], 0
-        x, y = xs[edge], rows[edge]
-        before = complex(x, y + 1)
-        for _ in range(lengths[part]):
-            here, target = complex(x, y), xs[following[edge]]
-            if x != target:
-                x += 1 if x < target else -1
-            else:
-                edge = following[edge]
-                y += 2 * (edge & 1) - 1
-            if wait == 0:
-                corners[count] = (before + here + here + complex(x, y)) * 0.25
-                count, wait = count + 1, stride
-            before, wait = here, wait - 1
+        count += _trace(xs, following, rows, starts[part], lengths[part], stride, corners[count:])
         parts += 1
         begins[parts] = count
     return corners[:count], begins[: parts + 1]
@@ -133,8 +160,4 @@ def resample(polygon: Curve, count: int) -> Curve:
 @inlined
 def contour_points(xs: Ints, first: Ints) -> Curve:
     fine = resample(_tour(*_corners(xs, first)), FINE * CONTOUR_POINTS)
-    smoothed = np.empty(len(fine), np.complex128)
-    for i in range(len(fine)):
-        near, far = fine[i - 1] + fine[i - 3], fine[i] + fine[i - 4]
-        smoothed[i - 2] = fine[i - 2] * 0.375 + near * 0.25 + far * 0.0625
-    return resample(smoothed, CONTOUR_POINTS)
+    return resample(smoothed(smoothed(fine)), CONTOUR_POINTS)

@@ -10,14 +10,17 @@ import numpy as np
 from selfsim_optimized.shapes import collage, features, measures
 from selfsim_optimized.shapes.alignment import RingBase
 from selfsim_optimized.shapes.extraction import without_specks
+from selfsim_optimized.shapes.margins import margins
 from selfsim_optimized.shapes.normalisation import oriented_views
 from selfsim_optimized.shapes.rings import contour_rings, hull_rings
 from selfsim_optimized.shapes.runs import Runs, find_runs, join_runs
 from selfsim_optimized.shapes.search import encode_views
+from selfsim_optimized.shapes.whitening import margin_metric
 from selfsim_runtime.threads import checkpoint
 from selfsim_spec.arrays import Bools, Floats, Ints
 from selfsim_spec.contour import HULL_SHARE, SILHOUETTE_SHARE
 from selfsim_spec.errors import ImageError
+from selfsim_spec.margins import Training
 from selfsim_spec.pifs import Partition, Pifs
 from selfsim_spec.shapes import Description, Matcher, Method, ShapeParameters, binary_code, layout
 
@@ -32,14 +35,16 @@ def encode_shape(normalised: Bools, parameters: ShapeParameters) -> Pifs:
     return binary_code(encode_views(packed, *partition.sub_shape)[0], partition)
 
 
-def describe(masks: Iterable[Bools], parameters: ShapeParameters) -> list[Description]:
+def describe(
+    masks: Iterable[Bools], parameters: ShapeParameters, queries: bool = False
+) -> list[Description]:
     """Kernels take many shapes a call: handing the GIL over costs as much as a small shape."""
     shapes = [find_runs(mask) for mask in masks]
     batches = (shapes[start : start + _BATCH] for start in range(0, len(shapes), _BATCH))
-    return [described for batch in batches for described in _describe(batch, parameters)]
+    return [each for batch in batches for each in _describe(batch, parameters, queries)]
 
 
-def _describe(shapes: list[Runs], parameters: ShapeParameters) -> list[Description]:
+def _describe(shapes: list[Runs], parameters: ShapeParameters, queries: bool) -> list[Description]:
     checkpoint()
     runs = without_specks(*join_runs(shapes))
     partition, used = parameters.partition, layout(parameters)
@@ -48,10 +53,13 @@ def _describe(shapes: list[Runs], parameters: ShapeParameters) -> list[Descripti
         parts["contour"] = contour_rings(*runs)[:, None]
     if "hull" in used:
         parts["hull"] = hull_rings(*runs)[:, None]
+    if "margins" in used:
+        parts["margins"] = margins(*runs, parts["contour"][:, 0], 1 if queries else 2)
     if "codes" in used or "thumbnails" in used:
-        views, starts = oriented_views(*runs, parameters.ties, *partition.shape)
+        ties = parameters.ties._replace(most=1) if queries else parameters.ties
+        views, starts = oriented_views(*runs, ties, *partition.shape)
         own = [views[start:stop] for start, stop in pairwise(starts.tolist())]
-        if parameters.mirror:
+        if parameters.mirror and not queries:
             own, starts = [np.concatenate([some, some[:, ::-1]]) for some in own], 2 * starts
         views = np.concatenate(own)
         if "codes" in used:
@@ -70,6 +78,7 @@ class _Base(NamedTuple):
     """Where each shape's views start."""
     parameters: ShapeParameters
     n_jobs: int | None
+    training: Training
 
 
 _Distances = Callable[[Description, int | None], Floats]
@@ -88,16 +97,30 @@ def _contour(base: _Base) -> _Distances:
     return lambda asked, k: contours.distances(asked.contour)
 
 
-def _combined(base: _Base) -> _Distances:
+def _combined(base: _Base) -> Callable[..., Floats]:
     contours = RingBase(base.stored.contour, base.parameters.mirror, True, base.n_jobs)
     hulls = RingBase(base.stored.hull, base.parameters.mirror, False, base.n_jobs)
     silhouettes = _by_views(features.silhouette, base)
 
-    def distances(asked: Description, k: int | None) -> Floats:
+    def distances(asked: Description, k: int | None, factors: Floats | None = None) -> Floats:
+        """With `factors`, the k that are wanted are those whose products with them are least."""
         rest = HULL_SHARE * hulls.distances(asked.hull) + SILHOUETTE_SHARE * silhouettes(asked, k)
         if k is None or rest.shape[1] < 256 + 16 * k:  # too few to gain by limits
             return contours.distances(asked.contour) + rest
-        return contours.distances(asked.contour, contours.limits(asked.contour, rest, k)) + rest
+        factors = np.ones_like(rest) if factors is None else factors
+        limits = contours.limits(asked.contour, rest, factors, k)
+        return contours.distances(asked.contour, limits) + rest
+
+    return distances
+
+
+def _learned(base: _Base) -> _Distances:
+    (classes, weight), combined = base.training, _combined(base)
+    metric = margin_metric(base.stored.margins.reshape(len(classes), 2, -1), classes)
+
+    def distances(asked: Description, k: int | None) -> Floats:
+        factors = metric(asked.margins) ** (weight / (1 - weight))
+        return np.asarray((combined(asked, k, factors) * factors) ** (1 - weight))
 
     return distances
 
@@ -110,11 +133,15 @@ _METHODS: dict[Method, Callable[[_Base], _Distances]] = {
     "silhouette": partial(_by_views, features.silhouette),
     "contour": _contour,
     "combined": _combined,
+    "learned": _learned,
 }
 
 
 def matcher(
-    base: Sequence[Description], parameters: ShapeParameters, n_jobs: int | None = None
+    base: Sequence[Description],
+    parameters: ShapeParameters,
+    n_jobs: int | None = None,
+    training: Training | None = None,
 ) -> Matcher:
     used = layout(parameters)
 
@@ -123,6 +150,7 @@ def matcher(
         return Description(**{name: np.concatenate(arrays) for name, arrays in parts.items()})
 
     starts = np.cumsum([0] + [len(shape.codes) + len(shape.thumbnails) for shape in base])
-    stored = _Base(joined(base, slice(None)), starts, parameters, n_jobs)
+    training = training or Training(np.arange(len(base)))
+    stored = _Base(joined(base, slice(None)), starts, parameters, n_jobs, training)
     distances = _METHODS[parameters.method](stored)
     return lambda queries, k=None: distances(joined(queries, slice(1)), k)

@@ -39,3 +39,7 @@ def remove_specks(mask: Bools) -> Bools:
     numbers = parts(mask)
     areas = np.bincount(numbers[mask])
     return np.asarray(areas[numbers] > largest_speck(areas.max()))
+
+
+def count_parts(mask: Bools) -> int:
+    return int(parts(remove_specks(mask)).max())

@@ -12,7 +12,8 @@ numbered, and `docs/spec/shapes.md` lists them with their reasons. `protocol` on
 toolkit, and our own methods are in `selfsim_reference.extensions`.
 """
 
-from selfsim_reference.extensions.objects import remove_specks
+from selfsim_reference.extensions.margins import margin_metric
+from selfsim_reference.extensions.objects import count_parts, remove_specks
 from selfsim_reference.shapes.comparison import (
     coefficients,
     divided_distance,
@@ -28,6 +29,7 @@ __all__ = [
     "binarise",
     "coefficients",
     "correct_orientations",
+    "count_parts",
     "describe",
     "divided_distance",
     "encode_shape",
@@ -35,6 +37,7 @@ __all__ = [
     "graph_distance",
     "make_base",
     "mapping_vector_histograms",
+    "margin_metric",
     "matcher",
     "neil_curtis",
     "normalise",

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from selfsim_reference.extensions import rings
+from selfsim_reference.extensions import margins, rings
 from selfsim_reference.extensions.objects import remove_specks
 from selfsim_reference.pifs import dependence_matrix, euclidean
 from selfsim_reference.shapes import comparison
@@ -15,6 +15,7 @@ from selfsim_reference.shapes.method import encode_shape, graph_distance, normal
 from selfsim_reference.shapes.orientation import correct_orientations
 from selfsim_spec.arrays import Bools, Floats
 from selfsim_spec.contour import HULL_SHARE, SILHOUETTE_SHARE
+from selfsim_spec.margins import Training
 from selfsim_spec.pifs import Partition, Pifs
 from selfsim_spec.shapes import (
     RANGE_SIZE,
@@ -28,14 +29,16 @@ from selfsim_spec.shapes import (
 )
 
 
-def describe(masks: Iterable[Bools], parameters: ShapeParameters) -> list[Description]:
-    return [_describe(remove_specks(mask), parameters) for mask in masks]
+def describe(
+    masks: Iterable[Bools], parameters: ShapeParameters, queries: bool = False
+) -> list[Description]:
+    return [_describe(remove_specks(mask), parameters, 1 if queries else None) for mask in masks]
 
 
-def _describe(mask: Bools, parameters: ShapeParameters) -> Description:
+def _describe(mask: Bools, parameters: ShapeParameters, most: int | None) -> Description:
     @cache
     def views() -> list[Bools]:
-        turns = correct_orientations(mask, parameters.ties)
+        turns = correct_orientations(mask, parameters.ties)[:most]
         upright = [normalise(mask, turn, parameters.partition.shape) for turn in turns]
         return upright + [np.flipud(view) for view in upright if parameters.mirror]
 
@@ -48,9 +51,10 @@ def _describe(mask: Bools, parameters: ShapeParameters) -> Description:
         "thumbnails": lambda: np.reshape(views(), (-1, 16, RANGE_SIZE, 16, RANGE_SIZE)).sum((2, 4)),
         "contour": lambda: [rings.contour_ring(mask)],
         "hull": lambda: [rings.hull_ring(mask)],
+        "margins": lambda: margins.margins(mask, rings.contour_ring(mask)),
     }
     used = layout(parameters).items()
-    return Description(**{part: np.array(makers[part](), dtype) for part, (dtype, _) in used})
+    return Description(**{part: np.array(makers[part]()[:most], kind) for part, (kind, _) in used})
 
 
 class _Method(NamedTuple):
@@ -99,11 +103,15 @@ _METHODS: dict[Method, _Method] = {
     "silhouette": _Method(_silhouette),
     "contour": _Method(_contour),
     "combined": _Method(_combined),
+    "learned": _Method(_combined),  # and `matcher` weighs in the margins
 }
 
 
 def matcher(
-    base: Sequence[Description], parameters: ShapeParameters, n_jobs: int | None = None
+    base: Sequence[Description],
+    parameters: ShapeParameters,
+    n_jobs: int | None = None,
+    training: Training | None = None,
 ) -> Matcher:
     """The distances from queries to the base. Step 7 is the least of each row."""
     distance, unpack = _METHODS[parameters.method]
@@ -115,4 +123,11 @@ def matcher(
             [[distance(q, shape, parameters.mirror) for shape in stored] for q in asked]
         )
 
-    return distances
+    if not parameters.learns:
+        return distances
+    classes, weight = training or Training(np.arange(len(base)))
+    metric = margins.margin_metric(np.array([shape.margins for shape in base]), classes)
+    return lambda queries, k=None: (
+        distances(queries) ** (1 - weight)
+        * metric(np.array([q.margins[0] for q in queries])) ** weight
+    )

@@ -1,6 +1,7 @@
 """`selfsim shapes index`, `query` and `evaluate`."""
 
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,9 +15,9 @@ from selfsim.cli.options import (
     PolarityOption,
     parse_division,
 )
-from selfsim.files.formats import check_not_image
+from selfsim.files import outputs
 from selfsim.files.tables import Table
-from selfsim.files.writing import check_not_input, set_aside
+from selfsim.files.writing import check_output, locked
 from selfsim.terminal import say, show
 from selfsim_spec.errors import ParameterError, SelfsimError
 from selfsim_spec.shapes import (
@@ -26,6 +27,7 @@ from selfsim_spec.shapes import (
     Method,
     ShapeParameters,
 )
+from selfsim_spec.silhouettes import Parts
 
 app = typer.Typer()
 shapes = typer.Typer(
@@ -36,21 +38,32 @@ shapes = typer.Typer(
 app.add_typer(shapes, name="shapes")
 
 Folder = Annotated[
-    Path, typer.Argument(help="Images labelled by sub-folder, or by names such as apple-3.png.")
+    Path,
+    typer.Argument(
+        help="A folder of shapes, labelled by sub-folder or by names such as apple-3.png. "
+        "Or a CSV with the columns path and label, or a file of outlines."
+    ),
 ]
 MethodOption = Annotated[
     Method | None, typer.Option(help="How shapes are compared.", show_default=DEFAULT_METHOD)
 ]
 MirrorOption = Annotated[
     bool | None,
-    typer.Option(help="Match mirror images.", show_default="only for contour and combined"),
+    typer.Option(help="Match mirror images.", show_default="for learned, combined and contour"),
 ]
 RerankOption = Annotated[
     bool,
     typer.Option("--rerank", help="Order matches after the first by the base's neighbourhoods."),
 ]
+PartsOption = Annotated[
+    Parts, typer.Option(help="Which separate parts make a shape. auto: all but a scale bar.")
+]
+SheetOption = Annotated[
+    Path | None, typer.Option(help="Draw the extracted shapes in this .png, .pdf or .svg file.")
+]
 TableOption = Annotated[
-    Path | None, typer.Option("--output", "-o", help="Write the table to this CSV file instead.")
+    Path | None,
+    typer.Option("--output", "-o", help="Write the table to this .csv or .parquet file."),
 ]
 
 
@@ -70,9 +83,21 @@ class _Refusals:
             raise SelfsimError(f"{len(self.seen)} skipped, as named above.")
 
 
-def _deliver(table: Table, output: Path | None) -> None:
+def _check_outputs(inputs: list[Path], *wanted: tuple[Path | None, outputs.Kind]) -> None:
+    from selfsim.files import files_of
+    from selfsim.shapes.specimens import shape_files
+
+    for output, kind in wanted:
+        if output:
+            read = (
+                file for path in inputs for shape in shape_files(path) for file in files_of(shape)
+            )
+            check_output(output, kind, chain(inputs, read))
+
+
+def _deliver(table: Table, output: Path | None, refusals: _Refusals) -> None:
     if table.rows and output:
-        table.write_csv(output)
+        table.write(output, keep_earlier=bool(refusals.seen))
     elif table.rows:
         show(table)
 
@@ -87,27 +112,32 @@ def index(
     mirror: MirrorOption = None,
     rerank: RerankOption = False,
     polarity: PolarityOption = "auto",
+    parts: PartsOption = "auto",
+    sheet: SheetOption = None,
     backend: BackendOption = "optimized",
     jobs: JobsOption = None,
 ) -> None:
     """Describe a folder of labelled shapes, and save them for queries."""
-    check_not_image(output)
+    from selfsim.files.archives import archive_kind
+    from selfsim.shapes.index_file import KIND
+
+    _check_outputs([folder], (output, archive_kind(KIND)), (sheet, outputs.PICTURE))
     given = {"method": method, "division": parse_division(division), "mirror": mirror}
     refusals = _Refusals()
     asked: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    if add:
-        base = selfsim.shapes.ShapeIndex.load(output, backend=backend, n_jobs=jobs)
-        held = base.parameters
-        if replace(held, **asked) != held:
-            raise ParameterError(f"{output} was made with {held}. Leave out the other options.")
-        base.rerank |= rerank
-    else:
-        base = selfsim.shapes.ShapeIndex(**asked, rerank=rerank, backend=backend, n_jobs=jobs)
-    before = len(base)
-    base.add(folder, polarity=polarity, on_error=refusals)
-    if refusals.seen and len(base) and not add and output.is_file():
-        say(f"The earlier index is kept as {set_aside(output)}, because this one lacks shapes.")
-    base.save(output)
+    with locked(output):
+        if add:
+            base = selfsim.shapes.ShapeIndex.load(output, backend=backend, n_jobs=jobs)
+            if replace(held := base.parameters, **asked) != held:
+                raise ParameterError(f"{output} was made with {held}. Leave out the other options.")
+            base.rerank |= rerank
+        else:
+            base = selfsim.shapes.ShapeIndex(**asked, rerank=rerank, backend=backend, n_jobs=jobs)
+        before = len(base)
+        base.add(folder, polarity=polarity, parts=parts, on_error=refusals)
+        base.save(output, keep_earlier=bool(refusals.seen) and not add)
+    if sheet:
+        selfsim.pictures.contact_sheet(base).save(sheet)
     say(
         f"Added {len(base) - before} shapes. "
         f"{output} holds {len(base)} in {len(set(base.labels))} classes."
@@ -118,30 +148,42 @@ def index(
 @shapes.command(epilog="Example: selfsim shapes query animals.npz unknown.png -k 5")
 def query(
     index: Annotated[Path, typer.Argument(help="A file from `selfsim shapes index`.")],
-    paths: Annotated[list[Path], typer.Argument(help="Images, or folders of them.")],
+    paths: Annotated[
+        list[Path], typer.Argument(help="Images, outlines, folders or CSV lists of them.")
+    ],
     neighbours: Annotated[
         int, typer.Option("--neighbours", "-k", help="Matches to list for each shape.")
     ] = 1,
     objects: Annotated[
         bool, typer.Option("--objects", help="Query each object of a picture on its own.")
     ] = False,
+    min_confidence: Annotated[
+        float, typer.Option(help='Answer "none of these" below this confidence, such as 0.5.')
+    ] = 0.0,
+    sheet: SheetOption = None,
     polarity: PolarityOption = "auto",
+    parts: PartsOption = "auto",
     output: TableOption = None,
     backend: BackendOption = "optimized",
     jobs: JobsOption = None,
 ) -> None:
     """List the nearest shapes of an index."""
-    from selfsim.files import find_images
+    from selfsim.shapes.specimens import shape_files
 
-    if output:
-        check_not_input(output, index)
-        check_not_image(output)
-    refusals = _Refusals()
-    base = selfsim.shapes.ShapeIndex.load(index, backend=backend, n_jobs=jobs)
-    found = base.query(
-        find_images(paths), neighbours, polarity=polarity, objects=objects, on_error=refusals
+    _check_outputs(
+        [index, *paths], (output, outputs.table("query", "rank")), (sheet, outputs.PICTURE)
     )
-    _deliver(found, output)
+    refusals, files = _Refusals(), [file for path in paths for file in shape_files(path)]
+    base = selfsim.shapes.ShapeIndex.load(index, backend=backend, n_jobs=jobs)
+    options: dict[str, Any] = {"polarity": polarity, "parts": parts, "objects": objects}
+    found = base.query(
+        files, neighbours, min_confidence=min_confidence, on_error=refusals, **options
+    )
+    _deliver(found, output, refusals)
+    if sheet and found.rows:
+        selfsim.pictures.contact_sheet(
+            files, found, on_error=refusals, backend=backend, n_jobs=jobs, **options
+        ).save(sheet)
     refusals.finish()
 
 
@@ -158,7 +200,11 @@ def evaluate(
     ] = False,
     shuffles: Annotated[int, typer.Option(help="Deal the folds this often, and average.")] = 1,
     seed: Annotated[int, typer.Option(help="The seed of the shuffles.")] = 0,
+    confusion: Annotated[
+        Path | None, typer.Option(help="Draw which classes are taken for which, in this file.")
+    ] = None,
     polarity: PolarityOption = "auto",
+    parts: PartsOption = "auto",
     output: TableOption = None,
     backend: BackendOption = "optimized",
     jobs: JobsOption = None,
@@ -169,8 +215,9 @@ def evaluate(
     """
     if leave_one_out and folds is not None:
         raise ParameterError("Give --folds or --leave-one-out, not both.")
-    if output:
-        check_not_image(output)
+    _check_outputs(
+        [folder], (output, outputs.table("method", "error %")), (confusion, outputs.PICTURE)
+    )
     refusals, method = _Refusals(), method or DEFAULT_METHOD
     chosen = parse_division(division)
     usual = PAPER_DIVISIONS if ShapeParameters(method).has_code else (DEFAULT_DIVISION,)
@@ -185,11 +232,14 @@ def evaluate(
             shuffles=shuffles,
             seed=seed,
             polarity=polarity,
+            parts=parts,
             on_error=refusals,
             backend=backend,
             n_jobs=jobs,
         )
         for each in ([chosen] if chosen else usual)
     ]
-    _deliver(selfsim.shapes.evaluation_table(results), output)
+    _deliver(selfsim.shapes.evaluation_table(results), output, refusals)
+    if confusion:
+        selfsim.pictures.confusion_figure(results[-1]).save(confusion)
     refusals.finish()

@@ -11,7 +11,7 @@ from selfsim.files.tables import Table
 from selfsim.files.writing import StrPath
 from selfsim.pictures.confusion import Confusion
 from selfsim.shapes import Evaluation, evaluate, evaluation_table
-from selfsim.shapes.entries import Shapes
+from selfsim.shapes.specimens import Shapes
 from selfsim_runtime.progress import track
 from selfsim_spec.errors import ParameterError
 from selfsim_spec.shapes import DEFAULT_DIVISION, PAPER_DIVISIONS, PAPER_METHODS, Method

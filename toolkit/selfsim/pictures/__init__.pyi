@@ -7,5 +7,7 @@ from .iteration import pifs_animation as pifs_animation
 from .iteration import pifs_figure as pifs_figure
 from .samples import sample_image as sample_image
 from .shape import shape_figure as shape_figure
+from .shape_sheets import confusion_figure as confusion_figure
+from .shape_sheets import contact_sheet as contact_sheet
 from .strip import image_strip as image_strip
 from .texture import texture_figure as texture_figure

@@ -16,7 +16,7 @@ from selfsim.pictures.canvas import DOMAIN, FAINT, INK, MUTED, RANGE, Picture, S
 from selfsim.pictures.parts import ShapePart
 from selfsim.pictures.shape_matches import Base, divided, silhouette
 from selfsim.shapes import ShapeStages, shape_stages
-from selfsim.shapes.extraction import ShapeLike
+from selfsim.shapes.scenes import ShapeLike
 from selfsim_reference.pifs import block
 from selfsim_spec.arrays import Bools, Ints
 from selfsim_spec.checks import one_of, whole_number

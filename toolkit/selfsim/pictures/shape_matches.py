@@ -14,7 +14,8 @@ from selfsim.backends import Backend
 from selfsim.files.writing import StrPath
 from selfsim.pictures import canvas
 from selfsim.pictures.canvas import AMBER, DOMAIN, INK, MUTED, Slide, number, plain
-from selfsim.shapes import ShapeIndex, ShapeStages, shape_stages, sub_image_distances
+from selfsim.shapes import ShapeIndex, ShapeStages, extract, sub_image_distances
+from selfsim.shapes.stages import mask_stages
 from selfsim_spec.arrays import Bools, Floats
 from selfsim_spec.errors import ParameterError
 from selfsim_spec.shapes import DEFAULT_DIVISION, Division, ShapeParameters
@@ -97,11 +98,11 @@ def nearest(query: ShapeStages, index: ShapeIndex, backend: Backend) -> list[Mat
     """The first few of the index, by its own method."""
 
     def view(mask: Bools, turn: int) -> ShapeStages:
-        return shape_stages(mask, query.code.parameters.division, orientation=turn, backend=backend)
+        return mask_stages(mask, query.code.parameters.division, turn, backend)
 
     def match(distance: float, position: int) -> Match:
-        mask, views = index.mask(position), []
-        for side in [mask, np.flipud(mask)] if index.parameters.mirror else [mask]:
+        mask, views = extract(index.mask(position), backend=backend), []
+        for side in [mask, np.flipud(mask).copy()] if index.parameters.mirror else [mask]:
             first = view(side, 0)
             views += [first, *(view(side, turn) for turn in range(1, len(first.orientations)))]
         each = [sub_image_distances(query, stages, backend=backend) for stages in views]

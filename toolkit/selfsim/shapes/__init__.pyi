@@ -1,12 +1,13 @@
-from .entries import MAX_SHAPES as MAX_SHAPES
 from .evaluation import Evaluation as Evaluation
 from .evaluation import evaluate as evaluate
 from .evaluation import evaluation_table as evaluation_table
 from .extraction import extract as extract
 from .extraction import read_shape as read_shape
 from .extraction import split_objects as split_objects
+from .index import NONE_OF_THESE as NONE_OF_THESE
 from .index import ShapeIndex as ShapeIndex
 from .recognizer import ShapeRecognizer as ShapeRecognizer
+from .specimens import MAX_SHAPES as MAX_SHAPES
 from .stages import ShapeStages as ShapeStages
 from .stages import shape_distance as shape_distance
 from .stages import shape_stages as shape_stages

@@ -1,34 +1,23 @@
 """Describing many shapes, from arrays or files, on all cores."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from selfsim.backends import Backend, shape_twin
-from selfsim.files import ImageFile, find_images, labelled_images
-from selfsim.files.writing import StrPath
-from selfsim.shapes.extraction import ShapeLike, foreground, named, page_picture, split_objects
-from selfsim.terminal import progress
+from selfsim.backends import shape_twin
+from selfsim.shapes.extraction import Extractor
+from selfsim.shapes.scenes import Part, named, parts_of
+from selfsim.shapes.specimens import Specimen
+from selfsim_runtime.progress import track
 from selfsim_runtime.threads import checkpoint, stream_threads
 from selfsim_spec.arrays import Bools
-from selfsim_spec.checks import one_of
-from selfsim_spec.errors import ImageError, LimitError, ParameterError, SelfsimError
-from selfsim_spec.shapes import Description, ShapeParameters, ShapeTwin, check_visible
-from selfsim_spec.silhouettes import POLARITIES, Polarity
+from selfsim_spec.errors import SelfsimError
+from selfsim_spec.shapes import Description, ShapeParameters, check_visible
 
-MAX_SHAPES = 200_000
-"""The most shapes in one index or evaluation."""
-
-Shapes: TypeAlias = Iterable[ShapeLike] | StrPath
-"""Masks, grey pictures and image files, or else one file or folder."""
-
-Teller: TypeAlias = Callable[[SelfsimError], object]
-OnError: TypeAlias = Teller | None
+OnError: TypeAlias = Callable[[SelfsimError], object] | None
 """Is told of each shape that is refused, which is then left out. None raises the refusal."""
 
 
@@ -64,54 +53,7 @@ class Entry:
         return self.name, self.label, self.mask and (self.mask.shape, self.mask.changes.tobytes())
 
 
-@dataclass(frozen=True)
-class Specimen:
-    """One array or file that has shapes in it."""
-
-    image: ShapeLike
-    name: str
-    label: Any = None
-
-
-def sources(shapes: Shapes, labels: Iterable[Any] | None = None, first: int = 0) -> list[Specimen]:
-    """Pair shapes with labels. A file is named by its path, and an array by its number."""
-    if isinstance(shapes, str | os.PathLike):
-        shapes = find_images(shapes)
-    if not isinstance(shapes, Iterable) or (getattr(shapes, "ndim", 0) == 2):
-        raise ImageError("Pass a list of shapes, each a 2-D array or a file. For one, use [shape].")
-    images = list(shapes)
-    if isinstance(labels, str) or not isinstance(labels, Iterable | None):
-        raise ParameterError(f"labels must be a list with a label for each shape, not {labels!r}.")
-    given = [None] * len(images) if labels is None else list(labels)
-    if len(given) != len(images) or not images:
-        raise ParameterError(
-            f"There are {len(images)} shapes and {len(given)} labels. "
-            "Give at least one shape, and a label for each."
-        )
-    is_file = [isinstance(image, str | os.PathLike) for image in images]
-    names = [str(images[n]) if file else f"shape {first + n}" for n, file in enumerate(is_file)]
-    return list(map(Specimen, images, names, given))
-
-
-def labelled_sources(
-    shapes: Shapes, labels: Iterable[Any] | None, first: int = 0
-) -> list[Specimen]:
-    """As `sources`, where a folder labels its own files."""
-    if labels is not None:
-        found = sources(shapes, labels, first)
-    elif isinstance(shapes, str | os.PathLike):
-        found = sources(*labelled_images(shapes))
-    else:
-        raise ParameterError("Give a label for each shape, or a folder of labelled images.")
-    check_count(found)
-    return found
-
-
-def check_count(shapes: Sized) -> None:
-    if len(shapes) > MAX_SHAPES:
-        raise LimitError(
-            f"{len(shapes):,} shapes are over the limit of {MAX_SHAPES:,}. Split them up."
-        )
+_Found: TypeAlias = tuple[str, Any, Bools]
 
 
 @dataclass(frozen=True)
@@ -119,9 +61,10 @@ class Describer:
     """How arrays and files become entries."""
 
     parameters: ShapeParameters
-    backend: Backend
+    extractor: Extractor
     n_jobs: int | None
-    polarity: Polarity = "auto"
+    queries: bool = False
+    """Whether one view of each shape is enough."""
     keep_masks: bool = False
     pages: bool = True
     """Whether each page of a file is a shape. If not, a file with several is refused."""
@@ -130,12 +73,10 @@ class Describer:
 
     def entries(self, given: Sequence[Specimen], on_error: OnError = None) -> Iterator[Entry]:
         """The entries in order. Only a few pictures are in memory at a time."""
-        one_of("polarity", self.polarity, POLARITIES)
-        work = partial(self._batch, shape_twin(self.backend))
         size = min(16, 1 + len(given) // 32)
         batches = [given[start : start + size] for start in range(0, len(given), size)]
-        done = stream_threads(work, batches, self.n_jobs)
-        for results in done if on_error is None else progress(done, "Shapes", len(batches)):
+        done = stream_threads(self._batch, batches, self.n_jobs)
+        for results in track(done, "Describing shapes", len(batches)):
             for result in results:
                 if isinstance(result, Entry):
                     yield result
@@ -144,55 +85,44 @@ class Describer:
                 else:
                     on_error(result)
 
-    def _batch(self, twin: ShapeTwin, batch: Sequence[Specimen]) -> list[Entry | SelfsimError]:
-        refused: list[tuple[int, SelfsimError]] = []
-        found: list[tuple[str, Any, StoredMask | None]] = []
-
-        def refuse(error: SelfsimError) -> None:
-            refused.append((len(found), error.with_traceback(None)))
+    def _batch(self, batch: Sequence[Specimen]) -> list[Entry | SelfsimError]:
+        slots: list[tuple[str, Any, StoredMask | None] | SelfsimError] = []
 
         def masks() -> Iterator[Bools]:
-            for source in batch:
-                for name, mask in self._masks(source, refuse):
-                    stored = StoredMask.of(mask) if self.keep_masks else None
-                    found.append((name, source.label, stored))
+            for found in (found for specimen in batch for found in self._masks(specimen)):
+                if isinstance(found, SelfsimError):
+                    slots.append(found.with_traceback(None))
+                else:
+                    name, label, mask = found
+                    slots.append((name, label, StoredMask.of(mask) if self.keep_masks else None))
                     yield mask
 
-        described = twin.describe(masks(), self.parameters)
-        results: list[Entry | SelfsimError] = []
-        for (name, label, stored), description in zip(found, described, strict=True):
+        def entry(name: str, label: Any, stored: StoredMask | None) -> Entry | SelfsimError:
             try:
-                results.append(Entry(name, label, check_visible(description), stored))
+                return Entry(name, label, check_visible(next(described)), stored)
             except SelfsimError as error:
-                results.append(named(name, error))
-        for position, refusal in reversed(refused):
-            results.insert(position, refusal)
-        return results
+                return named(name, error)
 
-    def _masks(self, source: Specimen, refuse: Teller) -> Iterator[tuple[str, Bools]]:
-        for name, picture in self._pictures(source, refuse):
-            checkpoint()
-            try:
-                if not self.objects:
-                    yield name, foreground(picture, self.polarity, self.backend)
-                    continue
-                objects = split_objects(picture, polarity=self.polarity, backend=self.backend)
-                for (top, left, bottom, right), mask in objects.items():
-                    yield f"{name} [{top}:{bottom}, {left}:{right}]", mask
-            except SelfsimError as error:
-                refuse(named(name, error))
+        twin = shape_twin(self.extractor.backend)
+        described = iter(twin.describe(masks(), self.parameters, self.queries))
+        return [slot if isinstance(slot, SelfsimError) else entry(*slot) for slot in slots]
 
-    def _pictures(self, source: Specimen, refuse: Teller) -> Iterator[tuple[str, ArrayLike]]:
-        if not isinstance(source.image, str | os.PathLike):
-            yield source.name, source.image
-            return
+    def _masks(self, specimen: Specimen) -> Iterator[_Found | SelfsimError]:
         try:
-            with ImageFile(source.image) as file:
-                for number in range(len(file)) if self.pages else [None]:
-                    name = source.name if len(file) == 1 else f"{source.name} page {number}"
-                    try:
-                        yield name, page_picture(file.page(number))
-                    except SelfsimError as error:
-                        refuse(error)
+            for part in parts_of(specimen.shape, specimen.name, None, self.pages):
+                checkpoint()
+                label = part.label if specimen.label is None and part.label else specimen.label
+                try:
+                    yield from ((name, label, mask) for name, mask in self._extracted(part))
+                except SelfsimError as error:
+                    yield named(part.name, error)
         except SelfsimError as error:
-            refuse(error)
+            yield error
+
+    def _extracted(self, part: Part) -> list[tuple[str, Bools]]:
+        if not self.objects:
+            return [(part.name, self.extractor.object(part.read()))]
+        return [
+            (f"{part.name} [{top}:{bottom}, {left}:{right}]", mask)
+            for (top, left, bottom, right), mask in self.extractor.objects(part.read())
+        ]

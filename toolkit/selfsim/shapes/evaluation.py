@@ -11,14 +11,29 @@ from numpy.typing import NDArray
 
 from selfsim.backends import Backend, shape_twin
 from selfsim.files.tables import ShownAsTable, Table
-from selfsim.shapes.entries import Describer, OnError, Shapes, labelled_sources
+from selfsim.shapes import calibration
+from selfsim.shapes.entries import Describer, OnError
+from selfsim.shapes.extraction import Extractor
 from selfsim.shapes.ranking import by_blocks, nearest
 from selfsim.shapes.reranking import MOST_NEIGHBOURS, Reranker, neighbourhood_size
+from selfsim.shapes.specimens import Shapes, labelled_specimens
+from selfsim_runtime.progress import track
+from selfsim_runtime.threads import stream_threads
 from selfsim_spec.arrays import Floats, Ints
 from selfsim_spec.checks import flag, whole_number
 from selfsim_spec.errors import ParameterError
-from selfsim_spec.shapes import DEFAULT_DIVISION, DEFAULT_METHOD, Division, Method, ShapeParameters
-from selfsim_spec.silhouettes import Polarity
+from selfsim_spec.shapes import (
+    DEFAULT_DIVISION,
+    DEFAULT_METHOD,
+    Description,
+    Division,
+    Method,
+    ShapeParameters,
+    ShapeTwin,
+)
+from selfsim_spec.silhouettes import Parts, Polarity
+
+_MOST_HELD = 6000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,6 +100,7 @@ def evaluate(
     shuffles: int = 1,
     seed: int = 0,
     polarity: Polarity = "auto",
+    parts: Parts = "auto",
     on_error: OnError = None,
     backend: Backend = "optimized",
     n_jobs: int | None = None,
@@ -92,7 +108,7 @@ def evaluate(
     """Cross-validate a method on labelled shapes, or on a folder that labels its own.
 
     `folds=None` leaves one out. The predictions are those of a `ShapeRecognizer` fitted on the
-    other folds: a distance depends on its two shapes alone, so each shape is described only once.
+    other folds, so all that "learned" learns comes from those. The bullseye score uses no labels.
     """
     parameters, twin = ShapeParameters(method, division, mirror), shape_twin(backend)
     folds = None if folds is None else whole_number("folds", folds, 2)
@@ -101,8 +117,8 @@ def evaluate(
     random, rerank = np.random.default_rng(whole_number("seed", seed, 0)), flag("rerank", rerank)
     start = time.perf_counter()
 
-    describer = Describer(parameters, backend, n_jobs, polarity)
-    entries = list(describer.entries(labelled_sources(shapes, labels), on_error))
+    describer = Describer(parameters, Extractor(polarity, parts, backend), n_jobs)
+    entries = list(describer.entries(labelled_specimens(shapes, labels), on_error))
     truth = np.array([entry.label for entry in entries])
     _, classes, sizes = np.unique(truth, return_inverse=True, return_counts=True)
     if truth.ndim != 1 or sizes.max(initial=0) < 2:
@@ -124,16 +140,62 @@ def evaluate(
 
     blocks = by_blocks(twin.matcher(base, parameters, n_jobs), count, base, judge, n_jobs)
     winners, found = zip(*blocks, strict=True)
+    nearest_of = np.concatenate(winners, axis=1)
+    if parameters.learns:
+        nearest_of = _learned_winners(twin, parameters, base, classes, fold_of, n_jobs)
     return Evaluation(
         parameters,
         [entry.name for entry in entries],
         truth,
         fold_of,
-        truth[np.concatenate(winners, axis=1)],
+        truth[nearest_of],
         100 * (_reranked_hits(found, classes) if rerank else sum(found)) / int(sizes @ sizes),
         rerank,
         time.perf_counter() - start,
     )
+
+
+def _learned_winners(
+    twin: ShapeTwin,
+    parameters: ShapeParameters,
+    base: list[Description],
+    classes: Ints,
+    fold_of: Ints,
+    n_jobs: int | None,
+) -> Ints:
+    """Each fold learns anew. The unlearned distances serve all folds, if they fit in memory."""
+    plain = calibration.plain_rows(twin, base, parameters, n_jobs)
+    if len(base) <= _MOST_HELD:
+        plain = plain(np.arange(len(base))).__getitem__
+    margins = np.array([shape.margins for shape in base])
+
+    def nearest_in_fold(fold: tuple[int, int]) -> Ints:
+        is_tested = fold_of[fold[0]] == fold[1]
+        tested, rest = np.flatnonzero(is_tested), np.flatnonzero(~is_tested)
+        own, first = (
+            calibration.class_numbers(classes[rest].tolist()),
+            rest[: calibration.sample_size(len(rest))],
+        )
+        trials = calibration.trials(
+            twin,
+            lambda rows: plain(first[rows]).take(first, axis=1),
+            margins[first],
+            own[: len(first)],
+            1,
+        )
+        weight, metric = calibration.chosen_weight(trials), twin.margin_metric(margins[rest], own)
+        blocks = np.array_split(tested, 1 + len(tested) // 64)
+        distances = (
+            calibration.blended(plain(b)[:, rest], metric(margins[b, 0]), weight) for b in blocks
+        )
+        return np.concatenate([rest[block.argmin(axis=1)] for block in distances])
+
+    folds = [(shuffle, fold) for shuffle, dealt in enumerate(fold_of) for fold in np.unique(dealt)]
+    winners = np.empty_like(fold_of)
+    found = track(stream_threads(nearest_in_fold, folds, n_jobs), "Folds", len(folds))
+    for (shuffle, fold), positions in zip(folds, found, strict=True):
+        winners[shuffle, fold_of[shuffle] == fold] = positions
+    return winners
 
 
 def _hits(first: Callable[[int], tuple[Floats, Ints]], classes: Ints, rows: slice) -> int:

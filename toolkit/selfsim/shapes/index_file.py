@@ -16,24 +16,32 @@ from numpy.typing import NDArray
 
 from selfsim.files.archives import MAX_ARCHIVE_BYTES, Archive, read_archive, write_archive
 from selfsim.files.writing import StrPath
-from selfsim.shapes.entries import Entry, StoredMask, check_count
+from selfsim.shapes.base import SHORTLIST
+from selfsim.shapes.entries import Entry, StoredMask
+from selfsim.shapes.specimens import check_count
 from selfsim_runtime.threads import map_threads
-from selfsim_spec.arrays import Ints
 from selfsim_spec.checks import flag
 from selfsim_spec.errors import FileError, LimitError
+from selfsim_spec.margins import WEIGHTS
 from selfsim_spec.shapes import REVISION, Description, ShapeParameters, ShapeTwin, codes_fit, layout
 from selfsim_spec.silhouettes import MAX_SIDE
 
 KIND = "selfsim shape index"
 VERSION = 1
 
+_VIEWS = {"contour": 1, "hull": 1, "margins": 2}
+
 Arrays = Mapping[str, NDArray[Any]]
 
 
 def write_index(
-    path: StrPath, parameters: ShapeParameters, entries: list[Entry], neighbours: Ints | None
+    path: StrPath,
+    parameters: ShapeParameters,
+    entries: list[Entry],
+    kept: Arrays,
+    keep_earlier: bool,
 ) -> None:
-    """`neighbours` holds each shape's nearest if the index re-ranks."""
+    """`kept` holds the base's slow results, with its neighbours only if it re-ranks."""
     masks = [entry.mask for entry in entries if entry.mask is not None]
     text = json.dumps([[entry.name, entry.label] for entry in entries])
     arrays: dict[str, NDArray[Any]] = {
@@ -44,18 +52,17 @@ def write_index(
     }
     for part in layout(parameters):
         arrays |= _joined(part, [getattr(entry.description, part) for entry in entries])
-    if neighbours is not None:
-        arrays["neighbours"] = neighbours
+    arrays |= kept
     if sum(array.nbytes + 1024 for array in arrays.values()) > MAX_ARCHIVE_BYTES:
         raise LimitError(f"The index would be over {MAX_ARCHIVE_BYTES >> 30} GiB. Split it up.")
-    stated = {**asdict(parameters), "rerank": neighbours is not None}
-    write_archive(path, KIND, Archive(VERSION, stated, arrays))
+    stated = {**asdict(parameters), "rerank": "neighbours" in kept}
+    write_archive(path, KIND, Archive(VERSION, stated, arrays), keep_earlier=keep_earlier)
 
 
 def read_index(
     path: StrPath, twin: ShapeTwin, n_jobs: int | None
-) -> tuple[ShapeParameters, list[Entry], bool, Ints | None]:
-    """The parameters, the entries, whether to re-rank, and the neighbours if they still hold."""
+) -> tuple[ShapeParameters, list[Entry], bool, dict[str, NDArray[Any]]]:
+    """The parameters, the entries, whether to re-rank, and the slow results that still hold."""
     with read_archive(path, KIND, VERSION) as archive:
         arrays, stated = archive.arrays, archive.parameters
         mirror, rerank = flag("mirror", stated["mirror"]), flag("rerank", stated["rerank"])
@@ -64,13 +71,13 @@ def read_index(
         _require(len(texts) == len(masks), "labels")
         is_current = arrays.get("revision", np.array(0)).item() == REVISION
         descriptions = _descriptions(arrays, parameters, len(masks)) if is_current else []
-        neighbours = _neighbours(arrays, len(masks)) if is_current and rerank else None
+        kept = _kept(arrays, len(masks)) if is_current else {}
     descriptions = descriptions or map_threads(
         lambda mask: twin.describe([mask.unpack()], parameters)[0], masks, n_jobs
     )
     rows = zip(texts, descriptions, masks, strict=True)
     entries = [Entry(name, label, description, mask) for (name, label), description, mask in rows]
-    return parameters, entries, rerank, neighbours
+    return parameters, entries, rerank, kept
 
 
 def _require(condition: object, what: str) -> None:
@@ -117,16 +124,26 @@ def _descriptions(arrays: Arrays, parameters: ShapeParameters, count: int) -> li
     for name, (dtype, shape) in layout(parameters).items():
         _require(arrays[name].dtype == dtype and arrays[name].shape[1:] == shape, name)
         parts[name], views = _split(arrays, name, count), arrays[f"{name}_counts"]
-        _require(name not in ("contour", "hull") or views.max() == 1, name)
+        _require(name not in _VIEWS or (views == _VIEWS[name]).all(), name)
     if parameters.has_code:
         _require(np.array_equal(arrays["codes_counts"], arrays["silhouettes_counts"]), "codes")
         _require(codes_fit(arrays["codes"], parameters.partition), "codes")
     return [Description(**{name: parts[name][i] for name in parts}) for i in range(count)]
 
 
-def _neighbours(arrays: Arrays, count: int) -> Ints:
-    neighbours = arrays["neighbours"]
-    _require(neighbours.dtype == np.int64 and neighbours.ndim == 2, "neighbours")
-    _require(len(neighbours) == count >= neighbours.shape[1] >= 1, "neighbours")
-    _require(neighbours.min() >= 0 and neighbours.max() < count, "neighbours")
-    return neighbours
+def _kept(arrays: Arrays, count: int) -> dict[str, NDArray[Any]]:
+    names = "calibration", "neighbours", "shortlist", "shortlist_distances"
+    kept = {name: arrays[name] for name in names if name in arrays}
+    for name in kept.keys() & {"neighbours", "shortlist"}:
+        positions = kept[name]
+        _require(positions.dtype == np.int64 and positions.ndim == 2, name)
+        _require(len(positions) == count >= positions.shape[1] >= 1, name)
+        _require(positions.min() >= 0 and positions.max() < count, name)
+    if kept.keys() & {"shortlist", "shortlist_distances"}:
+        distances, shape = kept["shortlist_distances"], (count, min(SHORTLIST, count))
+        _require(kept["shortlist"].shape == distances.shape == shape, "shortlists")
+        _require(distances.dtype == np.float64 and (distances >= 0).all(), "shortlists")
+    if "calibration" in kept:
+        weight, sharpness, stranger = kept["calibration"].tolist()
+        _require(weight in WEIGHTS and 0 < sharpness < 1000 and not stranger <= 0, "confidences")
+    return kept

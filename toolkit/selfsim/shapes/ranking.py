@@ -1,11 +1,11 @@
 """Step 7: the nearest shapes of a base, found a few queries at a time."""
 
-from collections.abc import Callable, Iterable, Iterator
-from itertools import count, islice
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
 
+from selfsim_runtime.progress import track
 from selfsim_runtime.threads import stream_threads
 from selfsim_spec.arrays import Floats, Ints
 from selfsim_spec.shapes import Description, Matcher
@@ -27,16 +27,14 @@ def nearest(distances: Floats, k: int) -> tuple[Floats, Ints]:
 def by_blocks(
     matcher: Matcher,
     base_size: int,
-    queries: Iterable[Description],
+    queries: Sequence[Description],
     keep: Callable[[Floats, slice], T],
     n_jobs: int | None,
 ) -> Iterator[T]:
     """`keep(distances, rows)` for each block of queries, so no matrix of all pairs is ever held."""
-    size, rest = min(max(_PAIRS_AT_A_TIME // base_size // 8, 1), 4) * 8, iter(queries)
-
-    def work(job: tuple[int, list[Description]]) -> T:
-        start, block = job
-        return keep(matcher(block), slice(start, start + len(block)))
-
-    blocks = iter(lambda: list(islice(rest, size)), [])
-    return stream_threads(work, zip(count(0, size), blocks), n_jobs)
+    size = min(max(_PAIRS_AT_A_TIME // base_size // 8, 1), 4) * 8
+    blocks = [
+        slice(start, min(start + size, len(queries))) for start in range(0, len(queries), size)
+    ]
+    done = stream_threads(lambda rows: keep(matcher(queries[rows]), rows), blocks, n_jobs)
+    return track(done, "Comparing shapes", len(blocks))

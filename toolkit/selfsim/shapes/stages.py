@@ -6,7 +6,8 @@ import numpy as np
 
 from selfsim.backends import Backend, pifs_twin, shape_twin
 from selfsim.files.tables import ShownAsTable, Table
-from selfsim.shapes.extraction import ShapeLike, extract
+from selfsim.shapes.extraction import extract
+from selfsim.shapes.scenes import ShapeLike
 from selfsim_spec.arrays import Bools, Floats
 from selfsim_spec.checks import whole_number
 from selfsim_spec.errors import ParameterError
@@ -19,7 +20,7 @@ from selfsim_spec.shapes import (
     ShapeParameters,
     check_visible,
 )
-from selfsim_spec.silhouettes import Orientation, Polarity, vanished_shape
+from selfsim_spec.silhouettes import Orientation, Parts, Polarity, vanished_shape
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,13 +59,20 @@ def shape_stages(
     backend: Backend = "optimized",
 ) -> ShapeStages:
     """Take a mask, grey picture or file through steps 1 to 5, in one of its orientations."""
+    stages = mask_stages(
+        extract(shape, polarity=polarity, backend=backend), division, orientation, backend
+    )
+    if orientation == 0 and not stages.normalised.any():
+        raise vanished_shape()
+    return stages
+
+
+def mask_stages(mask: Bools, division: Division, orientation: int, backend: Backend) -> ShapeStages:
+    """Steps 2 to 5 of an object without specks, even one that is too thin to show."""
     twin, parameters = shape_twin(backend), ShapeParameters("fdg", division)
-    mask = extract(shape, polarity=polarity, backend=backend)
     turns = twin.correct_orientations(mask)
     turn = turns[whole_number("orientation", orientation, 0, len(turns) - 1)]
     normalised = twin.normalise(mask, turn, parameters.partition.shape)
-    if orientation == 0 and not normalised.any():
-        raise vanished_shape()
     code = twin.encode_shape(normalised, parameters)
     graph = pifs_twin(backend).dependence_matrix(code)
     return ShapeStages(mask, turns, turn, normalised, code, graph)
@@ -90,10 +98,13 @@ def shape_distance(
     *,
     mirror: bool | None = None,
     polarity: Polarity = "auto",
+    parts: Parts = "auto",
     backend: Backend = "optimized",
 ) -> float:
-    """The distance from a query to a shape of a base. It need not be the same the other way."""
+    """The distance from a query to a base of one shape. It need not be the same the other way."""
     twin, parameters = shape_twin(backend), ShapeParameters(method, division, mirror)
-    masks = [extract(shape, polarity=polarity, backend=backend) for shape in (query, stored)]
+    masks = [
+        extract(shape, polarity=polarity, parts=parts, backend=backend) for shape in (query, stored)
+    ]
     first, second = map(check_visible, twin.describe(masks, parameters))
     return float(twin.matcher([second], parameters)([first])[0, 0])
