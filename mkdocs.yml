@@ -48,6 +48,7 @@ nav:
       - spec/pifs.md
       - spec/shapes.md
       - spec/contour.md
+      - spec/learned.md
       - spec/protocol.md
       - readings.md
   - Reference:
