@@ -209,14 +209,14 @@ def measure(
             return step, _window_sums(step.survey, step.window, options, n_jobs)
         return step, None
 
-    totals = None
+    totals: _Totals | None = None
     with closing(_steps(items, options)) as steps, closing(_run(work, steps, n_jobs)) as done:
         for (tag, survey, window, error), sums in done:
-            totals = survey and (totals or _Totals(survey.group))
+            totals = (totals or _Totals(survey.group)) if survey else None
             if totals and window and sums:
                 totals.add(window, sums)
             else:
-                yield tag, error or (totals and totals.outcome(options.tiles[-1]))
+                yield tag, error or (totals.outcome(options.tiles[-1]) if totals else None)
                 totals = None
 
 

@@ -16,6 +16,7 @@ from selfsim.files import (
     Page,
     Patches,
     ReadOptions,
+    checked_channel,
     open_image,
     place_labels,
     place_mask,
@@ -176,7 +177,9 @@ def label_regions(
     image: ImageLike, labels: ImageLike, *, channel: Channel = None
 ) -> dict[int, Region]:
     """The region of each non-zero label, in ascending order, cropped to its bounding box."""
-    regions = {}
+    if labels is None:
+        raise ImageError("labels must be a label image, as an array or a file, not None.")
+    regions, channel = {}, checked_channel(channel)
     with opened(image, labels, True, ReadOptions(), [channel]) as (file, patches):
         assert patches is not None
         parts, crop = parts_of(patches), _cropper(file, patches, channel)

@@ -73,7 +73,8 @@ class Recipe(Layout):
 
     def opened(self, case: Case) -> AbstractContextManager[tuple[ImageFile, Patches | None]]:
         by_label = case.by_label or bool(self.labels_of(case))
-        return opened(case.image, case.mask, by_label, self.options.reading, self.options.channels)
+        reading = replace(self.options.reading, roi=case.roi) if case.roi else self.options.reading
+        return opened(case.image, case.mask, by_label, reading, self.options.channels)
 
 
 @dataclass
