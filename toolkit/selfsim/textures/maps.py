@@ -16,7 +16,7 @@ from selfsim.files.raster import Pixels, Spacing
 from selfsim.files.writing import StrPath, check_output, replacing
 from selfsim.similarity import feature_name
 from selfsim.textures.measuring import Survey, train_bounds
-from selfsim.textures.options import TextureOptions, several
+from selfsim.textures.options import TextureOptions, listed
 from selfsim.textures.regions import Region, opened_item
 from selfsim.textures.tiling import check_fit, checked_tile, corners_of, places_inside, too_small
 from selfsim.textures.windows import Part, Window, group_of, whole_page
@@ -149,7 +149,7 @@ def feature_map(
     """
     checked = TextureOptions.of(checked_tile(tile), **options)
     (tile,) = checked.tiles
-    step = tile // 4 if step is None else whole_number("step", step, 1)
+    step = tile // 4 if step is None else whole_number("step", step, 1, 2**31)
     item = image
     if mask is not None:
         if isinstance(image, Region):
@@ -275,7 +275,7 @@ def write_map(
     """
     inputs = [file_path("path", path), *([] if mask is None else [file_path("mask", mask)])]
     default = [f"{bare_name(inputs[0])}-map{suffix}" for suffix in (".png", ".npz")]
-    outputs = [outputs] if isinstance(outputs, str | Path) else outputs or default
+    outputs = ([] if outputs is None else listed(outputs)) or default
     own = "step", "label", "page", "n_jobs"
     measuring = {name: value for name, value in options.items() if name not in own}
     _chosen(features, TextureOptions.of(**measuring).names())
@@ -288,5 +288,5 @@ def write_map(
 
 
 def _chosen(features: Sequence[str] | None, names: list[str]) -> list[str]:
-    wanted = several("features", features or names)
-    return [one_of("feature", name, names) for name in wanted]
+    wanted = [] if features is None else listed(features)
+    return [one_of("feature", name, names) for name in wanted] or names

@@ -1,9 +1,11 @@
 """How images are read and measured. The estimator, maps and batches all take these options."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, Self, TypeAlias, TypeVar
+
+import numpy as np
 
 from selfsim.backends import BACKENDS, Backend
 from selfsim.files import Channel, ReadOptions, checked_channel
@@ -152,10 +154,12 @@ def _ending(channel: Channel) -> str:
     return f"_channel{channel}" if isinstance(channel, int) else f"_{channel or 'luma'}"
 
 
+def listed(given: Any) -> list[Any]:
+    """The values of an option that takes one or many."""
+    return list(given) if np.iterable(given) and not isinstance(given, str | bytes) else [given]
+
+
 def several(name: str, given: object) -> list[Any]:
-    """The values of an option that takes one or more."""
-    is_one = isinstance(given, str | bytes) or not isinstance(given, Iterable)
-    values: Any = [given] if is_one or getattr(given, "ndim", 1) == 0 else given
-    if not (values := list(values)):
+    if not (values := listed(given)):
         raise ParameterError(f"{name} needs at least one value.")
     return values
