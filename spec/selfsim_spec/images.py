@@ -21,7 +21,7 @@ FINEST = 1e-10
 """A difference below this share of a block's contrast is rounding (readings 2 and 20)."""
 
 COARSEST = 1e-4
-"""However noisy the pixels, more than this share of a contrast or a bound is not (reading 22)."""
+"""However noisy the pixels, a slack is at most this share of its quantity (readings 4 and 6)."""
 
 TINY = 1e-290
 """A block with no more contrast than this is flat (reading 2)."""
@@ -54,18 +54,6 @@ class GreyImage:
     def span(self) -> float:
         """The brightest value less the darkest."""
         return float(np.maximum.reduce(self.pixels, None)) - self.low
-
-    @cached_property
-    def noise(self) -> float:
-        size = max(-self.low, self.low + self.span)
-        whole = size * self.epsilon <= 2 and np.array_equal(self.pixels, np.rint(self.pixels))
-        if whole and self.span <= 2**32:
-            return 0.0
-        return max(ROUNDINGS * self.epsilon * size, 2.0**-36 * self.span)
-
-    @property
-    def unit(self) -> float:
-        return math.ldexp(1.0, math.frexp(self.span)[1])
 
 
 def grey_image(image: ArrayLike) -> GreyImage:

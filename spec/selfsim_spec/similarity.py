@@ -1,6 +1,6 @@
-"""Similarity features (Janaszewski & Kącki 2007): parameters, results, slack and the protocol.
+"""Similarity features (Janaszewski & Kącki 2007): parameters, results and the protocol.
 
-Readings 1 to 10 and 20 to 22 are stated in `docs/spec/similarity.md`.
+Readings 1 to 10 and 20 to 23 are stated in `docs/spec/similarity.md`.
 """
 
 from collections.abc import Mapping
@@ -50,18 +50,6 @@ MIN_SIDE, MAX_SIDE = 4, 4096
 
 NO_DOMAIN = -1
 """The winner's row and column for a range that may see no domain (reading 8)."""
-
-SLACK = 1e-10
-"""Errors closer than this share of the image's span are equal (readings 4 and 20)."""
-
-SKEWNESS_SPAN = 100.0
-"""Stands for the span in the slack of skewness, which has no grey unit (reading 6)."""
-
-ROUNDING_SHARE = 1e-4
-"""The rounding noise of float pixels widens a threshold's slack by at most this share of it."""
-
-EXACT_SHARE = 1e-7
-"""A match is exact if its Err is within float pixels' rounding, up to this share of the span."""
 
 SKEWNESS_SLACK = 1e-8
 """This much is taken off bMax (reading 6)."""
@@ -204,41 +192,6 @@ def block_pair(range_block: ArrayLike, domain: ArrayLike) -> tuple[GreyImage, Gr
             f"sides are powers of two from 2 to {MAX_SIDE}, and the domain must not be smaller."
         )
     return pair
-
-
-class Thresholds(NamedTuple):
-    """What a search compares with, slack included, for pixels (z − low) / unit."""
-
-    flat: float
-    """A block is flat if its largest value exceeds its least by at most this (reading 2)."""
-    tie: float
-    """Errors this close are equal, and an error this small is reported as 0 (reading 20)."""
-    acceptable: float
-    """A domain is acceptable if Err is at most this (reading 4)."""
-    bounds: Bounds | None
-    """A domain is accepted if its three differences are below these (reading 6)."""
-
-
-def thresholds(image: GreyImage, parameters: SimilarityParameters, measure: float) -> Thresholds:
-    """`measure` is the grey difference that counts as 1 in AErr, mMax and dMax."""
-    span, noise = image.span / image.unit, image.noise / image.unit
-    tie = span if span <= noise else SLACK * span
-
-    def slack(threshold: float, of_span: float) -> float:
-        rounding = noise / span * of_span if span else 0.0
-        return SLACK * of_span + min(rounding, ROUNDING_SHARE * threshold)
-
-    def scaled(threshold: float) -> float:
-        return threshold * measure / image.unit
-
-    bounds = None
-    if parameters.bounds is not None:
-        *grey, skewness = parameters.bounds
-        mean, deviation = (scaled(bound) - slack(scaled(bound), span) for bound in grey)
-        bounds = Bounds(mean, deviation, skewness - slack(skewness, SKEWNESS_SPAN))
-    acceptable = scaled(parameters.acceptable_error)
-    exact = max(tie, min(noise, EXACT_SHARE * span))
-    return Thresholds(noise, tie, max(exact, acceptable + slack(acceptable, span)), bounds)
 
 
 class Fit(NamedTuple):

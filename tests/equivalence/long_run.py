@@ -37,7 +37,7 @@ def draw_image(random, shape):
 def draw_parameters(random, image):
     """Round thresholds, which errors tie with, at the image's own scale or at a local one."""
     variant, invariant = random.choice(VARIANTS), bool(random.random() < 0.25)
-    step = grey_step(image, invariant)
+    step = grey_step(image, invariant) or 1.0
     if not invariant and random.random() < 0.5:
         step = float(np.median(np.abs(np.diff(image.astype(float))))) / 4 or step
     grey = random.choice([np.inf, 40, 10, 5, 1.25], 2) * step

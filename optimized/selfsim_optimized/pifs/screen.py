@@ -27,6 +27,7 @@ from selfsim_optimized.compiler import bare, inlined
 from selfsim_optimized.pifs.blocks import UNSORTED, USUAL_SIDE, Blocks, fold, part_room, part_size
 from selfsim_optimized.pifs.standing import ROUNDING, Standing, bar, evaluate, is_perfect
 from selfsim_optimized.simd import (
+    WIDTH,
     Vec,
     absolute,
     aligned_zeros,
@@ -46,7 +47,7 @@ from selfsim_spec.arrays import Floats, Ints
 ONE = 32767
 """The length of a block once it is scaled for 16-bit arithmetic."""
 
-LANES = 16
+LANES = 2 * WIDTH
 """Domains compared at once, with each of four ranges."""
 
 _NEVER = 2**31 - 1
