@@ -41,13 +41,20 @@ def assert_same_ranges(got, image, parameters, level, ks):
 
 
 def assert_same_search(pixels, parameters):
-    """Every range at every level, and the features by both of the fast twin's entries."""
+    """Every range at every level, by each of the fast twin's entries.
+
+    In a batch, small tiles take another kernel. There the tile lies between two others.
+    """
     image, side = grey_image(pixels), len(pixels)
     found = optimized.search(image, parameters)
-    (row,) = optimized.tile_features(pixels, np.zeros((1, 2), np.int64), side, parameters, None)
+    batch = np.hstack([pixels[::-1], pixels, pixels.T]), np.outer(range(3), (0, side)), side
+    row = optimized.tile_features(*batch, parameters)[1]
+    together = optimized.tile_matches(*batch, parameters)
     assert list(found) == parameters.levels(side)
     for (level, got), feature in zip(found.items(), row, strict=True):
         E, tolerance = assert_same_ranges(got, image, parameters, level, np.arange(4 ** level[0]))
+        winners = np.where(got.domain_rows < 0, -1, got.domain_rows * side + got.domain_columns)
+        np.testing.assert_array_equal(together[level].winners[1], winners, err_msg=f"{level}")
         assert abs(got.feature - E.mean()) <= tolerance.mean(), level
         assert abs(feature - E.mean()) <= tolerance.mean(), level
 
