@@ -33,7 +33,7 @@ nav:
   - index.md
   - Measure textures: [features.md, regions.md, batches.md, cohort.md, files.md, extended.md, classical.md]
   - Recognise shapes: [shapes.md]
-  - Check an implementation: [conformance.md, performance.md]
+  - Check an implementation: [conformance.md, benchmark.md, performance.md]
   - Teach:
       - lessons.md
       - Lessons: []
@@ -48,6 +48,7 @@ nav:
       - spec/pifs.md
       - spec/shapes.md
       - spec/contour.md
+      - spec/learned.md
       - spec/learned.md
       - spec/protocol.md
       - readings.md

@@ -25,6 +25,7 @@ figures = {
     "pifs.png": pictures.pifs_figure(code, original=hills),
 }
 for name, figure in figures.items():
+    (folder / name).unlink(missing_ok=True)  # selfsim would not replace the copy made below
     figure.save(folder / name)
     with Image.open(folder / name) as full:  # a palette makes the file a third of the size
         small = full.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=1)

@@ -55,3 +55,9 @@ def test_every_reading_that_the_code_cites_is_stated():
     for root in "spec", "reference", "optimized", "toolkit":
         for path in (ROOT / root).rglob("*.py"):
             assert set(re.findall(r"[Rr]eadings? (\d+)", path.read_text("utf-8"))) <= set(stated)
+
+
+def test_the_index_lists_every_reading_under_its_title():
+    stated = re.findall(r"### reading (\d+): (.*)", "".join(PAGES.values()).lower())
+    index = (ROOT / "docs/readings.md").read_text("utf-8").lower()
+    assert sorted(re.findall(r"\| (\d+) \| \[(.*?)\]", index)) == sorted(stated)
