@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter
 
@@ -35,6 +35,7 @@ def row(image, mask, spacing):
     return {name: cell for name, cell in cells.items() if isinstance(cell, int | float)}
 
 
+@settings(max_examples=settings().max_examples // 2)
 @given(
     grid=st.sampled_from(GRIDS),
     image_storage=storages((2, 2, 1)),

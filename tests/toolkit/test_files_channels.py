@@ -134,6 +134,19 @@ def test_axes_can_be_given(tmp_path, axes, name):
     assert_array_equal(pages_of(tmp_path / name if name else source, 3, axes=axes), TZC[0, :, 3])
 
 
+@pytest.mark.parametrize(("name", "write"), [("a.npy", np.save), ("a.tif", tifffile.imwrite)])
+def test_a_short_last_axis_must_be_named(tmp_path, name, write):
+    write(tmp_path / name, bands := noise(32, 40, 5))
+    with pytest.raises(ParameterError, match="YXC"):
+        pages_of(tmp_path / name, 4)
+    assert_array_equal(pages_of(tmp_path / name, 4, axes="YXC")[0], bands[..., 4])
+
+
+def test_a_print_resolution_in_whole_dots_a_centimetre(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", GREY, resolution=(118, 118), resolutionunit="centimeter")
+    assert next(read_pages(tmp_path / "a.tif")).spacing is None
+
+
 @pytest.mark.parametrize("name", ["a.nrrd", "a.mha", "a.nii"])
 def test_vectors_are_channels_and_not_colours(tmp_path, name):
     vectors = SimpleITK.GetImageFromArray(RGB.astype("f4"), isVector=True)

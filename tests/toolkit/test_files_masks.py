@@ -51,6 +51,31 @@ def test_a_smoothed_mask_keeps_its_upper_half():
         regions_of(GREY, soft)
 
 
+@pytest.mark.parametrize("ink", [(128, 128, 128), (255, 0, 0), (255, 0, 0, 255), (0, 0, 0, 255)])
+def test_a_soft_brush_of_any_colour(ink):
+    share = gaussian_filter(DISC * 1.0, 2)
+    painted = (share[..., None] * ink).round().astype("u1")
+    if len(ink) == 4:
+        painted[..., :3] = ink[:3]
+    inside = inside_of(GREY, painted)[0]
+    assert inside[share > 0.51].all()
+    assert not inside[share < 0.49].any()
+
+
+def test_many_labels_beside_a_large_one_are_not_a_soft_mask():
+    labels = np.where(STRIPES < 4, np.arange(64)[:, None] // 4 * 6 + STRIPES, 101 * DISC)
+    assert_array_equal(inside_of(GREY, labels)[0], labels > 0)
+
+
+def test_an_array_that_may_be_in_nibabels_order(tmp_path):
+    cube, slab = noise(2, 6, 6, 6, high=1)
+    for inside in slab[:5], cube:
+        scan = Volume.axial(inside).save(tmp_path / "a.nii")
+        with pytest.raises(ImageError, match=r"mask\.T"):
+            inside_of(scan, inside.T)
+        assert_array_equal(inside_of(scan, inside, axes="ZYX"), inside)
+
+
 def test_a_mask_of_one_value_is_the_whole_image():
     assert inside_of(GREY, np.full(GREY.shape, 255)).all()
 

@@ -49,7 +49,8 @@ def find_channel(channel: Channel, names: Sequence[str], is_colour: bool) -> Cha
         if channel in STAINS and tuple(names[:3]) == COLOURS:
             return channel
     stains = f", or a stain: {', '.join(STAINS)}" if tuple(names[:3]) == COLOURS else ""
-    raise ParameterError(f"it has no channel {channel}. Its channels are {listed}{stains}")
+    known = "It is grey" if tuple(names) == ("0",) else f"Its channels are {listed}{stains}"
+    raise ParameterError(f"it has no channel {channel}. {known}")
 
 
 def _key(name: str) -> str:

@@ -74,7 +74,8 @@ def stored_labels(raster: Raster, is_grey: bool) -> Pixels:
         labels = np.where(raster.missing, 0, labels)
     if raster.alpha is None or is_indexed:
         return labels
-    drawn = raster.alpha > 0
+    is_soft = len(np.unique(raster.alpha[(raster.alpha > 0) & (raster.alpha < 1)])) > 3
+    drawn = raster.alpha > (raster.alpha.max() / 2 if is_soft else 0)  # as a soft brush leaves it
     return labels * drawn if labels.any() or drawn.all() else drawn.astype(np.uint8)
 
 

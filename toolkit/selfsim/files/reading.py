@@ -21,15 +21,15 @@ from selfsim.files.grey import pixel_type
 from selfsim.files.opening import open_file
 from selfsim.files.options import ReadOptions
 from selfsim.files.pyramids import chosen_level, reduction
-from selfsim.files.raster import Pixels, Spacing, check_size, check_volume
+from selfsim.files.raster import MAX_PIXELS, Pixels, Spacing, check_size, check_volume
 from selfsim.files.readers.arrays import stack_in_memory
 from selfsim.files.resampling import Axis, Grid
-from selfsim.files.stack import Stack
+from selfsim.files.stack import Stack, check_last_axis
 from selfsim.files.stored import Page, StoredPages
 from selfsim.files.writing import StrPath
 from selfsim_spec.arrays import Floats
 from selfsim_spec.checks import whole_number
-from selfsim_spec.errors import ImageError, ParameterError
+from selfsim_spec.errors import ImageError, LimitError, ParameterError
 
 ImageLike: TypeAlias = StrPath | ArrayLike
 """A file, a folder of DICOM slices, an array, a masked array or a Pillow image."""
@@ -87,6 +87,8 @@ class ImageFile:
         if stack.as_pages and self._in_doubt and self.full.sample.samples.itemsize > 1:
             self.take_pages(stack.as_pages)
         stack = self.full.stack
+        if canonical:  # stored pages are given as they are
+            check_last_axis(stack.unnamed)
         self.slicing, self.geometry = AS_STORED, stack.geometry
         self._depth = stack.count // stack.times
         if canonical and self.geometry:
@@ -236,8 +238,11 @@ class ImageFile:
                     f"it is smaller than one pixel of {self.options.spacing:g} mm. "
                     f"Its own pixels are {own[0]:g} mm. Give --spacing in millimetres"
                 )
-            if not self.stored.by_box:
-                check_size(*grid.shape)
+            if not self.stored.by_box and math.prod(grid.shape) > MAX_PIXELS:
+                raise LimitError(
+                    f"pixels of {self.options.spacing:g} mm would be over the limit of "
+                    f"{MAX_PIXELS:,} a page. Its own are {own[0]:g} mm. Raise --spacing"
+                )
         return None if grid.is_unchanged else grid
 
     @property

@@ -49,6 +49,8 @@ class Stack:
     segments: Sequence[Segment] = ()
     as_pages: "Stack | None" = None
     """The same pixels, if the file does not say whether an axis holds colours or pages."""
+    unnamed: tuple[int, ...] = ()
+    """The array's shape, if it names no axes and its last was taken as the columns."""
     in_doubt: bool = False
     """Whether there is no convention to go by either."""
 
@@ -70,6 +72,15 @@ def plane_numbers(shape: Sequence[int], axes: str) -> Ints:
     groups.insert(0, others)
     numbers = np.arange(math.prod(shape)).reshape(shape).transpose([a for g in groups for a in g])
     return numbers.reshape([math.prod(shape[axis] for axis in group) for group in groups])
+
+
+def check_last_axis(shape: Sequence[int]) -> None:
+    """Refuse to take what may be channels, or slices, as the columns of very narrow pages."""
+    if len(shape) > 2 and 1 < shape[-1] <= 16 and min(shape[-3:-1]) >= max(32, 4 * shape[-1]):
+        raise ParameterError(
+            f"its array of shape {tuple(shape)} has a short last axis. Say what that holds with "
+            "--axes: YXC for channels, YXZ for slices or ZYX for columns"
+        )
 
 
 def fitting_axes(axes: str, shape: Sequence[int]) -> str:

@@ -18,6 +18,7 @@ _MILLIMETRES = {
     "pm": 1e-9,
 }
 _FINEST_PRINT = 2400  # dots an inch
+_USUAL = (72, 96, 144, 150, 200, 300, 400, 600, 1200)
 
 
 def millimetres(unit: str) -> float:
@@ -38,6 +39,8 @@ def spacing_from_dpi(across: float, down: float) -> Spacing | None:
     whole = round(across)
     is_metric = whole % 127 == 0  # 127 dots an inch are 5 a millimetre
     for_print = abs(across - whole) < 0.03 and whole <= _FINEST_PRINT and not is_metric
-    if across == down and (for_print or whole in (1, 72, 96)):
+    in_cm = across / 2.54  # some programs round a usual resolution to whole dots a centimetre
+    is_rounded = any(abs(in_cm - round(usual / 2.54)) < 1e-3 for usual in _USUAL)
+    if across == down and (for_print or is_rounded or whole in (1, 72, 96)):
         return None
     return MM_PER_INCH / float(down), MM_PER_INCH / float(across)

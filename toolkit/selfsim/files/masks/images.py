@@ -87,6 +87,14 @@ class _Placed:
         return ours
 
     def _check_pages(self) -> None:
+        stored = self.under.count, *self.image.full.shape(0)
+        is_reversed = (self.stack.count, *self.mask.full.shape(0))[::-1] == stored
+        is_unsaid = stored[0] != stored[2] or not self.image.options.axes
+        if is_reversed and is_unsaid and self.mask.path is None and self.image.geometry:
+            raise ImageError(
+                "The mask's array may have the axes (x, y, z), as nibabel gives them. Pass the "
+                'mask\'s file, or a (slice, row, column) array, such as mask.T, with axes="ZYX".'
+            )
         if self.stack.count not in (self.under.count, self.under.count // self.under.times):
             raise ImageError(
                 f"The image has {self.under.count} page(s), and its mask has {self.stack.count}."
@@ -156,13 +164,15 @@ class _Placed:
         """Which values are inside. None keeps them as labels."""
         threshold = self.image.options.threshold
         if not self.as_one:
+            if threshold is not None:
+                raise ParameterError("--threshold is for a mask. Labels are taken as they are.")
             if not self.is_large:
                 check_labels(self._blocks, self.name)
             return None
         if self.stack.segments:
             return None
         if threshold is None and not (self.mask.path and self.mask.path == self.image.path):
-            return inside_rule(self._blocks, self.name)
+            return inside_rule(self._blocks, self.name, self.mask.full.sample.colour == "rgb")
         return lambda values: values != 0 if threshold is None else values > threshold
 
     def _layers(self, as_one: bool) -> dict[int, Names]:

@@ -26,7 +26,7 @@ class Survey(NamedTuple):
     has_fractions: bool
 
 
-def inside_rule(blocks: Blocks, name: str) -> Callable[[Pixels], Bools]:
+def inside_rule(blocks: Blocks, name: str, is_colour: bool) -> Callable[[Pixels], Bools]:
     """Non-zero for an ordinary mask, the upper half for a soft one, and otherwise a refusal."""
     found = _survey(blocks, name)
     if len(found.values) - found.has_zero <= 1 and (found.has_zero or not found.has_fractions):
@@ -41,8 +41,9 @@ def inside_rule(blocks: Blocks, name: str) -> Callable[[Pixels], Bools]:
             "Say above which value a pixel is inside, with --threshold."
         )
     if not found.has_zero:
+        shown = (f"{v} (#{v:06X})" if is_colour else v for v in map(int, found.values))
         raise ImageError(
-            f"{name} has no 0 to mark its background, only {listing(map(int, found.values))}. "
+            f"{name} has no 0 to mark its background, only {listing(shown)}. "
             "Pass it with --labels, and choose the region with --label."
         )
     return lambda values: values != 0
@@ -72,22 +73,24 @@ def _survey(blocks: Blocks, name: str) -> Survey:
     return Survey(np.array(sorted(seen)), min(seen), max(seen), 0 in seen, has_fractions)
 
 
-def _blurred_white(blocks: Blocks, found: Survey) -> int | None:
-    """The white of a black and white mask that compression or smoothing has frayed.
+def _blurred_white(blocks: Blocks, found: Survey) -> float | None:
+    """The bright value of a two-valued mask that compression or smoothing has frayed.
 
-    Most of its bright pixels are nearly white. The rest take many values, or its dim ones form no
-    flat patches as labels do.
+    Most of its bright pixels are nearly that value, and its dim ones form no flat patches as labels
+    do. Strong compression leaves flat patches too, but also many values just below white.
     """
-    white = next((white for white in _WHITES if 0.94 * white <= found.high <= white), None)
-    if white is None or not 0 <= found.low < 0.06 * white or len(found.values) < 4:
+    white = next((white for white in _WHITES if 0.94 * white <= found.high <= white), found.high)
+    if white < 4 * _MANY_VALUES or not 0 <= found.low < 0.06 * white or len(found.values) < 4:
         return None
-    counts = np.zeros(white + 1, np.int64)
+    bright, nearly_white, levels = 0, 0, set[float]()
     for values in blocks():
-        counts += np.bincount(values[values > white / 2].astype(np.int64), minlength=white + 1)
-    if 2 * counts[round(0.9 * white) :].sum() <= counts.sum():
+        upper = values[values > white / 2]
+        bright, nearly_white = bright + len(upper), nearly_white + int((upper > 0.9 * white).sum())
+        levels.update(np.unique(upper)[: 2 * _MANY_VALUES].tolist())
+    if 2 * nearly_white <= bright:
         return None
-    is_frayed = np.count_nonzero(counts) > _MANY_VALUES or _flat_share(blocks, white / 2) < 0.5
-    return white if is_frayed else None
+    is_compressed = white in _WHITES and len(levels) > _MANY_VALUES
+    return white if is_compressed or _flat_share(blocks, white / 2) < 0.5 else None
 
 
 def _flat_share(blocks: Blocks, below: float = np.inf) -> float:

@@ -91,7 +91,7 @@ def _unnamed_stack(array: Any, axes: str | None, samples: tuple[int, ...]) -> St
         return array_stack(array, fitting_axes(axes, array.shape))
     pages = array_stack(array, "YX".rjust(len(array.shape), "Q"))
     if len(array.shape) == 2 or array.shape[-1] not in samples:
-        return pages
+        return replace(pages, unnamed=array.shape)
     return replace(array_stack(array, "YXS".rjust(len(array.shape), "Q")), as_pages=pages)
 
 

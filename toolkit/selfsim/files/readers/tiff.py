@@ -113,6 +113,8 @@ def _by_series(tiff: Any, axes: str | None) -> Stack | None:
         levels=[replace(level, names=names) for level in stack.levels],
         files=sorted(Path(home.filehandle.path) for home in homes),
     )
+    if not axes and series.kind == "shaped" and series.axes.endswith("QYX"):
+        return replace(stack, unnamed=series.shape)
     if not axes and _may_be_pages(series):
         pages = _block(series, series.axes.replace("S", "Q"), blocks[0].spacing)
         return replace(stack, in_doubt=True, as_pages=pages and _stack([pages], [], as_times=True))
