@@ -44,12 +44,6 @@ SERIES_PREFIX = "series="
 """`folder/series=3` names one of several DICOM series in a folder."""
 
 
-def check_not_image(output: Path) -> None:
-    """Refuse to write a table or an index under an image's name, as `-o *.png` would."""
-    if output.name.lower().endswith(SUFFIXES):
-        raise FileError(f"Cannot write {output}: that is an image's name. End it in .csv or .npz.")
-
-
 def format_of(path: Path) -> str | None:
     if path.is_dir() or (path.name.startswith(SERIES_PREFIX) and not path.exists()):
         return None if path.name.lower().endswith(FOREIGN_SUFFIXES) else "series"
