@@ -4,9 +4,6 @@ import re
 import sys
 
 from selfsim_runtime.progress import paused
-from selfsim_runtime.progress import track as progress
-
-__all__ = ["printable", "progress", "say", "show"]
 
 _UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 

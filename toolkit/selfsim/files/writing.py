@@ -147,18 +147,3 @@ def write_errors(path: object) -> Iterator[None]:
         yield
     except OSError as error:
         raise FileError(f"Cannot write {path}: {error.strerror or error}.") from error
-
-
-@contextmanager
-def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
-    with replacing(path, Kind("", (Path(path).name.lower(),), lambda _: True)) as file:
-        yield file
-
-
-def check_not_input(output: StrPath, *inputs: StrPath | None) -> None:
-    check_output(output, Kind("", (Path(output).name.lower(),), lambda _: True), inputs)
-
-
-def set_aside(path: Path) -> Path:
-    names = (path.with_name(f"{path.name}.{number}.old") for number in count(1))
-    return path.rename(next(name for name in names if not name.exists()))
