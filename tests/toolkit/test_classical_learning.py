@@ -93,3 +93,10 @@ def test_wang_mendel_takes_the_nearest_rule_where_none_fires():
 @pytest.mark.parametrize("estimator", [FisherSelector(), WangMendelClassifier()], ids=repr)
 def test_scikit_learns_own_checks(estimator):
     check_estimator(estimator)
+
+
+@pytest.mark.parametrize("bad", [None, 3, object()])
+def test_the_fisher_coefficient_names_wrong_types(bad):
+    for given in (bad, [0, 1]), ([[0], [1]], bad):
+        with pytest.raises(ParameterError, match="rows of numbers"):
+            fisher_coefficient(*given)

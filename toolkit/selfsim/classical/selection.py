@@ -34,14 +34,17 @@ def fisher_coefficient(X: ArrayLike, y: ArrayLike, *, distance: Distance = "eucl
     A class's spread is measured from its mean. The paper's distance is Euclidean; "mahalanobis"
     measures in units of the classes' mean covariance.
     """
-    features, labels = check_X_y(X, y, dtype=np.float64)
+    try:
+        features, labels = check_X_y(X, y, dtype=np.float64)
+        check_classification_targets(labels)
+    except (TypeError, ValueError) as error:
+        raise ParameterError(f"X must be rows of numbers, and y a class for each. {error}") from None
     every_column = np.arange(features.shape[1])
     return float(_fisher_criterion(features, labels, distance)(every_column[None])[0])
 
 
 def _fisher_criterion(features: Floats, labels: ArrayLike, distance: Distance) -> Criterion:
     one_of("distance", distance, DISTANCES)
-    check_classification_targets(labels)
     _, classes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     count = len(sizes)
     if count < 2:
@@ -123,6 +126,7 @@ class FisherSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         features, labels = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(labels)
         size = whole_number("n_features", self.n_features, 1)
         if size > features.shape[1]:
             raise ParameterError(f"Cannot keep {size} of {features.shape[1]} feature(s).")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import product
+from typing import get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,7 +12,7 @@ from selfsim.ifs.operators import attractor, chaos_game
 from selfsim.ifs.systems import IfsLike, load
 from selfsim_runtime.progress import track
 from selfsim_spec.arrays import Floats
-from selfsim_spec.checks import real_number, whole_number
+from selfsim_spec.checks import one_of, real_number, whole_number
 from selfsim_spec.errors import ParameterError
 from selfsim_spec.ifs import MAX_POINTS, Method, point_set
 
@@ -62,7 +63,7 @@ def draw(
     stops at a tolerance of one pixel.
     """
     ifs, size = load(ifs), whole_number("size", size, 1, MAX_SIZE)
-    if method == "chaos" and tolerance is None:
+    if one_of("method", method, get_args(Method)) == "chaos" and tolerance is None:
         count = min(8 * size**2, MAX_POINTS) if count is None else count
         points = chaos_game(ifs, count, seed=0 if seed is None else seed, backend=backend)
     elif count is not None:
