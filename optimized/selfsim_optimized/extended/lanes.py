@@ -1,97 +1,80 @@
 """Arithmetic on vectors that hold one number for each of `LANES` tiles.
 
-A *grid* is an array of such vectors, with an entry for each range or pixel in raster order.
+A *grid* is a span of such vectors, with an entry for each range or pixel in raster order.
 Pixels are standardised first, so sums of squares taken in one pass lose nothing beside `SOFT`.
 """
 
+import math
+
 import numpy as np
 
-from selfsim_optimized.compiler import inlined
-from selfsim_optimized.simd import (
-    Vec,
-    absolute,
-    convert,
-    load,
-    splat,
-    sqrt,
-    store,
-    view,
-    where_greater,
-)
-from selfsim_spec.arrays import Floats, Ints
+from selfsim_optimized.compiler import lean, lean_inlined
+from selfsim_optimized.memory import Span
+from selfsim_optimized.simd import Vec, absolute, convert, load, splat, sqrt, store, view, where
 from selfsim_spec.extended import SOFT
 
 LANES = 8
 FLOOR = SOFT * SOFT
 
-_ROOT_OF_HALF = int(np.sqrt(0.5).view(np.int64))
+_ROOT_OF_HALF, _LOG_2 = int(np.sqrt(0.5).view(np.int64)), math.log(2)
 
 
-@inlined
-def every(number: float) -> Vec:
-    return splat(np.float64(number), LANES)
+@lean_inlined
+def zeros() -> Vec:
+    return splat(0.0, LANES)
 
 
-@inlined
-def get(grid: Floats | Ints, entry: int) -> Vec:
+@lean_inlined
+def get(grid: Span, entry: int) -> Vec:
     return load(grid, entry * LANES, LANES)
 
 
-@inlined
-def put(grid: Floats | Ints, entry: int, value: Vec) -> None:
+@lean_inlined
+def put(grid: Span, entry: int, value: Vec) -> None:
     store(grid, entry * LANES, value)
 
 
-@inlined
-def report(out: Floats, feature: int, group: int, value: Vec) -> None:
-    """`out` has a row for each feature and a column for each tile."""
-    store(out, feature * out.shape[1] + group * LANES, value)
-
-
-@inlined
+@lean_inlined
 def log(x: Vec) -> Vec:
     """Within 10⁻¹²: x = 2ᵉ·m with m near 1, and log m is a series in (m − 1) / (m + 1)."""
-    bits, fraction_bits = view(x, np.int64), splat(52, LANES)
-    e = (bits - splat(_ROOT_OF_HALF, LANES)) >> fraction_bits
-    m = view(bits - (e << fraction_bits), np.float64)
-    s, series = (m - every(1)) / (m + every(1)), every(0)
+    bits = view(x, np.int64)
+    e = (bits - _ROOT_OF_HALF) >> 52
+    m = view(bits - (e << 52), np.float64)
+    s, series = (m - 1) / (m + 1), zeros()
     for power in range(13, 0, -2):
-        series = series * (s * s) + every(2 / power)
-    return convert(e, np.float64) * every(np.log(2.0)) + s * series
+        series = series * (s * s) + 2 / power
+    return convert(e, np.float64) * _LOG_2 + s * series
 
 
-@inlined
-def asinh(x: Vec) -> Vec:
-    size = log(absolute(x) + sqrt(x * x + every(1)))
-    return where_greater(every(0), x, every(0) - size, size)
-
-
-@inlined
-def moments(x: Floats, y: Floats) -> tuple[Vec, Vec, Vec]:
-    """The deviation and the skew of grid x, and its correlation with y.
-
-    It is inlined so that the compiler drops whichever the caller ignores.
-    """
-    share = every(1 / len(x))
-    mean_x = mean_y = xx = xxx = xy = yy = every(0)
-    for k in range(len(x)):
+@lean
+def moments(x: Span, y: Span, count: int) -> tuple[Vec, Vec, Vec]:
+    """The variance and the third moment of grid x, and its correlation with y."""
+    mean_x = mean_y = xx = xxx = xy = yy = zeros()
+    share = 1 / count
+    for k in range(count):
         mean_x, mean_y = mean_x + get(x, k), mean_y + get(y, k)
-    for k in range(len(x)):
+    for k in range(count):
         u, v = get(x, k) - mean_x * share, get(y, k) - mean_y * share
         xx, xxx, xy, yy = xx + u * u, xxx + u * u * u, xy + u * v, yy + v * v
-    soft_x, soft_y = xx * share + every(FLOOR), yy * share + every(FLOOR)
-    skew = asinh(xxx * share / (soft_x * sqrt(soft_x)))
-    return sqrt(xx * share), skew, xy * share / sqrt(soft_x * soft_y)
+    return xx * share, xxx * share, xy / sqrt((xx + count * FLOOR) * (yy + count * FLOOR))
 
 
-@inlined
-def steps(x: Floats, y: Floats, across: int) -> tuple[Vec, Vec]:
+@lean
+def skew(variance: Vec, third: Vec) -> Vec:
+    """The inverse hyperbolic sine of the skewness."""
+    x = third / ((variance + FLOOR) * sqrt(variance + FLOOR))
+    size = log(absolute(x) + sqrt(x * x + 1))
+    return where(x < 0, 0 - size, size)
+
+
+@lean
+def steps(x: Span, y: Span, across: int) -> tuple[Vec, Vec]:
     """The mean size of x's steps between neighbouring ranges, and their correlation with y's."""
-    count = 2 * across * (across - 1)
-    size, xx, xy, yy = every(0), every(count * FLOOR), every(0), every(count * FLOOR)
+    size = xx = xy = yy = zeros()
     for line in range(across):
         for place in range(across - 1):
             for k, step in (line * across + place, 1), (place * across + line, across):
                 u, v = get(x, k + step) - get(x, k), get(y, k + step) - get(y, k)
                 size, xx, xy, yy = size + absolute(u), xx + u * u, xy + u * v, yy + v * v
-    return size * every(1 / count), xy / sqrt(xx * yy)
+    count = 2 * across * (across - 1)
+    return size * (1 / count), xy / sqrt((xx + count * FLOOR) * (yy + count * FLOOR))

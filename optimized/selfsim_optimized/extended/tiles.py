@@ -1,122 +1,147 @@
-"""Cutting many tiles into jobs that stay in the cache, and running the kernels on each."""
+"""Cutting many tiles into jobs, and each job into groups of `LANES` tiles."""
 
 from functools import cache
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from selfsim_optimized.extended import kernels
-from selfsim_optimized.extended.lanes import LANES
-from selfsim_optimized.similarity import search
+from selfsim_optimized.compiler import bare_kernel
+from selfsim_optimized.extended.features import (
+    ARCS,
+    DIRECTIONS,
+    NEIGHBOURHOOD,
+    RING,
+    arc_features,
+    fit_flat,
+    flat_features,
+    inverted,
+    pool_features,
+    relative_errors,
+    standardise,
+)
+from selfsim_optimized.extended.lanes import LANES, get, moments, put, skew, steps
+from selfsim_optimized.memory import doubles, give_back, new_arena, open_arena, span, used
+from selfsim_optimized.simd import convert, counting, gather, minimum, store
+from selfsim_optimized.similarity import tile_matches
 from selfsim_runtime.progress import task
-from selfsim_runtime.threads import checkpoint, map_threads
+from selfsim_runtime.threads import map_threads
+from selfsim_spec import extended as spec
 from selfsim_spec.arrays import Floats, Ints
-from selfsim_spec.extended import CIRCLES, DIRECTIONS, columns, distances, radii
-from selfsim_spec.images import epsilon, grey_image
+from selfsim_spec.images import epsilon
 from selfsim_spec.similarity import SimilarityParameters
 
-_JOB_PIXELS = 1 << 16
+_JOB_PIXELS = 1 << 17
 
 
-def tile_matches(pixels: Any, corners: Ints, side: int, parameters: Any, n_jobs: Any) -> Any:
-    found = [
-        search(grey_image(pixels[y : y + side, x : x + side]), parameters, n_jobs)
-        for y, x in corners
+class Layout(NamedTuple):
+    """What the kernel measures. A *place* is the number of a column."""
+
+    width: int
+    levels: Ints
+    """i, j, the place of the error, and the place of the level's own features."""
+    pools: Ints
+    """i, what is reported, its first shift, how many it has, and its place."""
+    shifts: Ints
+    circles: Ints
+    """The radius, the place, and the offsets of the eight pixels."""
+
+
+@cache
+def _layout(first: int, last: int, side: int, circular: bool) -> Layout:
+    parameters, lines = SimilarityParameters(first, last), spec.DIRECTIONS.values()
+    place = {one.name: n for n, one in enumerate(spec.columns(parameters, side, circular))}
+    pools, circles = [], []
+    shifts: list[tuple[int, int]] = []
+    for i in range(first, last + 1):
+        for far in spec.distances(side >> i):
+            kind = NEIGHBOURHOOD if 2 * far <= side >> i else DIRECTIONS
+            pools.append((i, kind, len(shifts), 8, place[f"near_horizontal_{i}_d{far}"]))
+            shifts += [(way * y, way * x) for way in (far, -far) for y, x in lines]
+            if circular:
+                square = product(range(-far, far + 1), repeat=2)
+                ring = [(y, x) for y, x in square if -far < y * y + x * x - far * far <= far]
+                pools.append((i, RING, len(shifts), len(ring), place[f"ring_mean_{i}_d{far}"]))
+                shifts += ring
+    for r in spec.radii(side) if circular else ():
+        half = r, spec.CIRCLES[r] * (side + 1), r * side, spec.CIRCLES[r] * (side - 1)
+        circles.append((r, place[f"arc_1_d{r}"], *half, *(-offset for offset in half)))
+    levels = [
+        (i, j, place[f"error_{i}_{j}"], place[f"contrast_{i}"]) for i, j in parameters.levels(side)
     ]
-    return {
-        level: (
-            np.array([each[level].errors for each in found]),
-            np.array(
-                [each[level].domain_rows * side + each[level].domain_columns for each in found]
-            ),
-        )
-        for level in found[0]
-    }
+    tables = zip((levels, pools, shifts, circles), (4, 5, 2, 10), strict=True)
+    return Layout(len(place), *(np.array(rows, np.int64).reshape(-1, n) for rows, n in tables))
 
 
-def _readable(pixels: NDArray[Any], corners: Ints, side: int) -> tuple[NDArray[Any], Ints]:
-    """Kernels cannot read every pixel type. Other tiles are converted, one below the other."""
-    if pixels.dtype.isnative and pixels.dtype.char not in "eg":
-        return pixels, corners
-    tiles = sliding_window_view(pixels, (side, side))[corners[:, 0], corners[:, 1]]
-    return tiles.astype(float).reshape(-1, side), np.outer(np.arange(len(corners)), (side, 0))
-
-
-def shrink_tiles(pixels: NDArray[Any], corners: Ints, side: int, scale: int) -> Floats:
-    tiles = np.zeros((len(corners), side // scale, side // scale))
-    kernels.shrink(*_readable(pixels, corners, side), scale, tiles)
-    return tiles
-
-
-@cache
-def _pools(i: int, side: int, circular: bool) -> list[tuple[str, int, Ints]]:
-    """Each pool of a level: its first column, what is reported of it, and its shifts."""
-    pools, lines = [], np.array(list(DIRECTIONS.values()))
-    for far in distances(side):
-        kind = kernels.NEIGHBOURHOOD if 2 * far <= side else kernels.DIRECTIONS
-        pools.append((f"near_horizontal_{i}_d{far}", kind, far * np.vstack([lines, -lines])))
-        if circular:
-            square = product(range(-far, far + 1), repeat=2)
-            ring = [(y, x) for y, x in square if far * (far - 1) < y * y + x * x <= far * (far + 1)]
-            pools.append((f"ring_mean_{i}_d{far}", kernels.RING, np.array(ring)))
-    return pools
-
-
-@cache
-def _places(first: int, last: int, side: int, circular: bool) -> dict[str, int]:
-    described = columns(SimilarityParameters(first, last), side, circular)
-    return {column.name: place for place, column in enumerate(described)}
-
-
-def _vectors(*shape: int) -> Floats:
-    """Uninitialised, and on a cache line."""
-    size = LANES * int(np.prod(shape))
-    spare = np.empty(size + LANES)
-    start = -spare.ctypes.data % 64 // 8
-    return spare[start : start + size].reshape(*shape, LANES)
-
-
+@bare_kernel
 def _describe(
-    pixels: NDArray[Any],
+    image: Floats,
     corners: Ints,
     side: int,
-    parameters: SimilarityParameters,
-    circular: bool,
-    n_jobs: int | None,
-) -> Floats:
-    """(features, tiles)"""
-    matches = tile_matches(pixels, corners, side, parameters, n_jobs)
-    first, last, count = min(matches)[0], max(matches)[0], len(corners)
-    place, groups = _places(first, last, side, circular), -(-count // LANES)
-    out = np.empty((len(place), groups * LANES))
-    z, deviations = _vectors(groups, side**2), _vectors(groups)
-    kernels.copy_to_lanes(*_readable(pixels, corners, side), side, z)
-    kernels.standardise(z, epsilon(pixels.dtype) * (pixels.dtype.kind == "f"), deviations, out)
+    precision: float,
+    errors: Floats,
+    winners: Ints,
+    layout: tuple[int, Ints, Ints, Ints, Ints],
+    arcs: Ints,
+    memory: Ints,
+    values: Floats,
+    start: int,
+) -> None:
+    """Fill the columns of `values` from `start`. `errors` has a row for each tile."""
+    (width, levels, pools, shifts, circles), arena = layout, open_arena(memory)
+    z, out = doubles(arena, side * side * LANES), doubles(arena, width * LANES)
+    grid = doubles(arena, LANES << 2 * levels[-1, 0])
+    by_shift, mark = doubles(arena, (len(shifts) + 20) * LANES), used(arena)
+    for first in range(0, len(corners), LANES):
+        give_back(arena, mark)
+        tiles = minimum(convert(counting(LANES), np.int64) + first, len(corners) - 1)
+        starts = gather(corners, 0, 2 * tiles) * image.shape[1] + gather(corners, 1, 2 * tiles)
+        for y in range(side):
+            for x in range(side):
+                put(z, y * side + x, gather(image, y * image.shape[1] + x, starts))
+        brightness, deviation = standardise(z, side * side, precision)
 
-    grids = {i: _vectors(groups, kernels.GRIDS, 4**i) for i in range(first - 1, last + 1)}
-    for i in grids:
-        kernels.fit_flat(z, 2**i, side >> i, grids[i])
-    kernels.brightness_skew(grids[last], out[place["brightness_skew"] :])
-    for (i, j), (errors, winners) in matches.items():
-        at = out[place[f"error_{i}_{j}"] :]
-        kernels.relative_errors(errors.reshape(count, -1), deviations, grids[i], at)
-        if i == j:
-            level, starts = (z, 2**i, side >> i, grids[i]), np.empty((4**i, LANES), np.int64)
-            winners, at = winners.reshape(count, -1), out[place[f"contrast_{i}"] :]
-            kernels.level_features(*level, grids[i - 1], deviations, winners, starts, at)
-            for name, kind, shifts in _pools(i, side >> i, circular):
-                checkpoint()
-                by_shift = np.empty((len(shifts), LANES))
-                kernels.pool_features(*level, shifts, kind, by_shift, out[place[name] :])
-    for r in radii(side) if circular else ():
-        half = np.array([r, CIRCLES[r] * (side + 1), r * side, CIRCLES[r] * (side - 1)])
-        scratch = np.empty((2, LANES), np.int64), np.empty((2, 10, LANES))
-        at = out[place[f"arc_1_d{r}"] :]
-        kernels.arc_features(z, side, r, np.concatenate([half, -half]), *scratch, at)
-    return out[:, :count]
+        rows, done = tiles * errors.shape[1], 0
+        level = fit_flat(z, 1 << levels[0, 0] - 1, side >> levels[0, 0] - 1, arena)
+        for n in range(len(levels)):
+            i, own, parent = levels[n, 0], out + levels[n, 3] * LANES, level
+            if levels[n, 1] == i:
+                level = fit_flat(z, 1 << i, side >> i, arena)
+            put(
+                out,
+                levels[n, 2],
+                relative_errors(level, span(errors) + done, rows, deviation, grid),
+            )
+            if levels[n, 1] == i:
+                put(own, 7, steps(grid, level.logs, 1 << i)[1])
+                put(own, 8, inverted(z, level, span(winners) + done, rows))
+                flat_features(level, parent, deviation, grid, own)
+                for p in range(len(pools)):
+                    if pools[p, 0] == i:
+                        some, to = span(shifts) + 2 * pools[p, 2], out + pools[p, 4] * LANES
+                        pool_features(z, level, some, pools[p, 3], pools[p, 1], grid, by_shift, to)
+            done += 1 << 2 * i
+        for n in range(len(circles)):
+            circle, to = span(circles) + (10 * n + 2), out + circles[n, 1] * LANES
+            arc_features(z, side, circles[n, 0], circle, span(arcs), by_shift, to)
+        variance, third, _ = moments(level.means, level.means, level.across * level.across)
+        put(out, 0, brightness)
+        put(out, 1, skew(variance, third))
+        for n in range(width):
+            store(values, n * values.shape[1] + start + first, get(out, n))
+
+
+def _compact(pixels: NDArray[Any], corners: Ints, side: int) -> tuple[NDArray[Any], Ints]:
+    """Little more than these tiles: the box around them, or else one below the other."""
+    rows, columns = corners[:, 0], corners[:, 1]
+    top, left = rows.min(), columns.min()
+    box = pixels[top : rows.max() + side, left : columns.max() + side]
+    if box.size <= 2 * len(corners) * side**2:
+        return box, np.column_stack([rows - top, columns - left])
+    tiles = sliding_window_view(pixels, (side, side))[rows, columns]
+    return tiles.reshape(-1, side), np.outer(np.arange(len(corners)), (side, 0))
 
 
 def describe_tiles(
@@ -127,15 +152,54 @@ def describe_tiles(
     circular: bool,
     n_jobs: int | None = None,
 ) -> Floats:
-    levels = parameters.levels(side)
-    values = np.empty((len(_places(levels[0][0], levels[-1][0], side, circular)), len(corners)))
+    levels, count = parameters.levels(side), len(corners)
+    layout = _layout(levels[0][0], levels[-1][0], side, circular)
+    precision = epsilon(pixels.dtype) if pixels.dtype.kind == "f" else 0.0
+    # An odd number of vectors to a row keeps the rows from competing for the same cache sets.
+    values = np.empty((layout.width, (count // LANES + 1 | 1) * LANES))
     size = max(LANES, _JOB_PIXELS // side**2)
+    words = LANES * (3 * side**2 + layout.width + len(layout.shifts) + 64)
 
     def job(start: int) -> None:
-        some = slice(start, start + size)
-        values[:, some] = _describe(pixels, corners[some], side, parameters, circular, n_jobs)
-        work.advance(len(corners[some]))
+        image, some = _compact(pixels, corners[start : start + size], side)
+        found = tile_matches(image, some, side, parameters, n_jobs)
+        found = next(iter(found.values()))
+        given = (
+            np.array(image, float, order="C"),
+            some,
+            side,
+            precision,
+            found.errors.base,
+            found.winners.base,
+        )
+        _describe(*given, tuple(layout), ARCS, new_arena(words), values, start)
+        work.advance(len(some))
 
-    with task("Describing", len(corners)) as work:
-        map_threads(job, range(0, len(corners), size), n_jobs)
-    return values.T
+    with task("Describing", count) as work:
+        map_threads(job, range(0, count, size), n_jobs)
+    return values[:, :count].T
+
+
+@bare_kernel
+def _shrink(image: Floats, corners: Ints, scale: int, tiles: Floats) -> None:
+    share = 1 / scale**2
+    for n in range(len(corners)):
+        top, left = corners[n, 0], corners[n, 1]
+        for row in range(tiles.shape[1]):
+            for column in range(tiles.shape[2]):
+                total = 0.0
+                for y in range(top + row * scale, top + (row + 1) * scale):
+                    for x in range(left + column * scale, left + (column + 1) * scale):
+                        total += image[np.uint64(y), np.uint64(x)]
+                tiles[n, row, column] = total * share
+
+
+def shrink_tiles(pixels: NDArray[Any], corners: Ints, side: int, scale: int) -> Floats:
+    tiles, size = (
+        np.empty((len(corners), side // scale, side // scale)),
+        max(1, _JOB_PIXELS // side**2),
+    )
+    for start in range(0, len(corners), size):
+        image, some = _compact(pixels, corners[start : start + size], side)
+        _shrink(np.array(image, float, order="C"), some, scale, tiles[start:])
+    return tiles
