@@ -239,9 +239,10 @@ def _run(
     """A thread for each step, unless there are too few and each can keep all threads busy."""
     threads = thread_count(n_jobs)
     first = list(islice(steps, 8 * threads if threads > 1 else 0))
-    areas = [step.window.core.size for step in first if step.window]
-    are_large = len(areas) < 2 or min(areas) >= threads * _THREAD_PIXELS
-    if 0 < len(first) < 8 * threads and are_large:
+    windows = [step.window for step in first if step.window]
+    are_large = all(window.core.size >= threads * _THREAD_PIXELS for window in windows)
+    to_place = sum(window.labels is not None for window in windows)  # each takes one thread
+    if 0 < len(first) < 8 * threads and (len(windows) < 2 or are_large) and to_place < 2 * threads:
         yield from map(work, first)
     else:
         yield from stream_threads(work, chain(first, steps), n_jobs)
