@@ -118,7 +118,9 @@ def little_to_write(monkeypatch):
     savefig = Figure.savefig
     monkeypatch.setattr(Figure, "savefig", lambda _, *a, **k: savefig(Figure((1, 1)), *a, **k))
     monkeypatch.setattr("selfsim.conformance.vectors.large_text", lambda: "{}")
-    monkeypatch.setattr("selfsim.conformance.exporting._images", dict)
+    monkeypatch.setattr(
+        "selfsim.conformance.exporting._images", lambda: {"photo-8": (noise(8, 8), [])}
+    )
     report = selfsim.experiments.Report({"rates": Table("Rates", ["rate"], [[1]])}, ["A note."])
     for name in selfsim.experiments.__all__:
         if name.startswith("reproduce_"):
