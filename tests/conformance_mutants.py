@@ -167,7 +167,7 @@ MUTANTS = {
         "hausdorff/far-and-last-of-second", ":: 1 + len(second) // 1000"
     ),
     "statistics of a sample": Mutant(
-        "statistics/16-bit-64",
+        "statistics/photo-128",
         "mean, deviation = blocks.mean",
         "blocks = blocks[:, :: 1 + side // 64]; mean, deviation = blocks.mean",
     ),

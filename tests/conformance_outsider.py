@@ -75,7 +75,7 @@ def statistics(image, side):
     mean, deviation = blocks.mean(axis=1), blocks.std(axis=1)
     flat = np.ptp(blocks, axis=1) <= noise_of(image)
     z = (blocks - mean[:, None]) / np.where(flat, np.inf, deviation)[:, None]
-    return mean, deviation, (z**3).mean(axis=1)
+    return mean, deviation, (z * z * z).mean(axis=1)
 
 
 def unit_of(image, invariant):
@@ -91,7 +91,9 @@ def slack(image, threshold, span=None):
 def pools(image, i, j, variant, stage, bounds, invariant):
     n, side = len(image), len(image) >> i
     places, stride = n - (n >> j) + 1, 2 ** (5 - (stage or 5))
-    of_ranges, of_domains = np.array(statistics(image, side)), np.array(statistics(image, n >> j))
+    sides = (side, n >> j) if bounds else ()
+    measured = [np.array(statistics(image, each)) for each in sides]
+    of_ranges, of_domains = measured or (np.zeros((3, n * n)), np.zeros((3, places**2)))
     limits = np.array(bounds or [math.inf] * 3) * [*[unit_of(image, invariant)] * 2, 1]
     limits -= [slack(image, limits[0]), slack(image, limits[1]), slack(image, limits[2], 100)]
     rows, columns = np.divmod(np.arange(places**2), places)

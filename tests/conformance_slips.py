@@ -46,28 +46,35 @@ SLIPS = {
         "pool", "numbers[::stride]", "numbers[apart[numbers]][::stride]", "before the list"
     ),
     "swapped hybrids": Slip("pool", '== "pfacms"', '== "pfamsc"', "hybrids are swapped"),
-    "bounds not strict": Slip("pool", "limits -= [", "limits += ["),
-    "ranges by column": Slip("pool", "top, left = k //", "left, top = k //"),
+    "bounds not strict": Slip("pool", "limits -= [", "limits += [", "equals its bound"),
+    "ranges by column": Slip("pool", "top, left = k //", "left, top = k //", "column by column"),
     "last tie": Slip("winners", LEAST, LEAST.replace("[0]", "[-1]"), "tie rule"),
     "best, not first acceptable": Slip(
         "winners", "found[0] if len(found)", "found[0] if False", "AErr is ignored"
     ),
-    "AErr is strict": Slip("winners", "unit + slack(", "unit - slack("),
-    "no domain gives 0": Slip("range_errors", "-1, residual_norms(", "-1, 0 * residual_norms("),
+    "AErr is strict": Slip("winners", "unit + slack(", "unit - slack(", "equals AErr"),
+    "flat domains skipped": Slip(
+        "err", MEAN_RESIDUAL, MEAN_RESIDUAL + " + 1e30 * (np.ptp(d, axis=1) <= noise)", "never win"
+    ),
+    "no domain gives 0": Slip(
+        "range_errors", "-1, residual_norms(", "-1, 0 * residual_norms(", "no domain"
+    ),
     "invariant ignored": Slip("range_errors", "errors[best] / unit", "errors[best]"),
     "sum": Slip("feature", "np.mean(range_errors", "np.sum(range_errors", "the sum"),
     "a thousandth too much": Slip(
         "feature", "np.mean(range_errors", "1.001 * np.mean(range_errors"
     ),
-    "j ascends": Slip("features", "range(i, min_level - 2, -1)", "range(min_level - 1, i + 1)"),
+    "j ascends": Slip(
+        "features", "range(i, min_level - 2, -1)", "range(min_level - 1, i + 1)", "j rising"
+    ),
     "one-sided": Slip("hausdorff", "gaps.min(axis=0).max()", "0", "first set only"),
-    "transposed matrix": Slip("hutchinson", "reshape(2, 2).T", "reshape(2, 2)"),
+    "transposed matrix": Slip("hutchinson", "reshape(2, 2).T", "reshape(2, 2)", "transposed"),
     "no clamp": Slip("encode", "-max_contrast, max_contrast", "-np.inf, np.inf", "not clamped"),
     "last candidate": Slip("encode", "tie) + tie)[0]", "tie) + tie)[-1]", "last of equal"),
     "mapping first": Slip(
         "encode", TRIED, "for m in range(isometries) for r in down for c in across", "first mapping"
     ),
-    "padding with zeros": Slip("encode", '"edge"', '"constant"'),
+    "padding with zeros": Slip("encode", '"edge"', '"constant"', "with zeros"),
     "W in place": Slip("apply", "result = source.copy()", "result = source"),
     "stops early": Slip("fixed_point", "> tolerance * (1 - s)", "> 1000 * tolerance"),
     "transposed edges": Slip("graph", "        (i, j)\n", "        (j, i)\n", "transposed"),

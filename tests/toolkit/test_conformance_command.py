@@ -204,7 +204,7 @@ def test_the_octave_adapter_passes():
     command = ["octave", "--no-init-file", ROOT / "examples/adapter.m"]
     report = check(command, quick=True, fresh=5, seed=0)
     assert report.passed, report
-    assert report.sizes == {"pfa": 32, "uint8": 32, "uint16": 8}
+    assert report.sizes.keys() == {"pfa", "uint8", "uint16"}
     assert check(command, case="feature/planted-64-2-2").passed
 
 

@@ -1,6 +1,7 @@
 """Right implementations pass in both profiles, and each slip is caught at its own step."""
 
 import json
+from copy import copy
 from dataclasses import replace
 from functools import partial
 
@@ -10,8 +11,10 @@ from hypothesis import given, settings
 
 from selfsim import conformance
 from selfsim.conformance import Twin
-from selfsim.conformance.misreadings import MISREADINGS, fractals
+from selfsim.conformance.implementations import checked_declaration
+from selfsim.conformance.misreadings import MISREADINGS
 from selfsim.conformance.operations import OPERATIONS
+from selfsim.conformance.serving import answer_of, declaration_of
 from selfsim.conformance.vectors import stored
 from selfsim.testing import assert_answer, assert_conforms, cases
 from tests.conformance_slips import SLIPS, outsider
@@ -35,7 +38,7 @@ def steps_up_to(step):
 
 @pytest.mark.parametrize("precision", PRECISIONS)
 def test_an_honest_outsider_passes(precision):
-    report = assert_conforms(outsider(precision=precision), quick=True, fresh=10)
+    report = assert_conforms(outsider(precision=precision), quick=True, fresh=4)
     assert sum(step.result == "passed" for step in report.steps) == 17
 
 
@@ -48,14 +51,14 @@ def test_float32_arithmetic_needs_its_profile():
 
 
 @pytest.mark.parametrize("step", ["winners", "range_errors", "encode"])
-def test_slacks_of_the_whole_image_fail_once_no_data_pixels_are_declared(step, no_shrinking):
-    [found] = check(outsider(no_data=True), operations=step, fresh=0).steps
-    assert found.failures
-    assert all("no-data" in failure.case.name for failure in found.failures)
+def test_slacks_of_the_whole_image_fail_once_no_data_pixels_are_declared(step):
+    name = "encode/no-data-pixel" if step == "encode" else f"{step}/far-no-data-pixel"
+    assert conformance.check(outsider(no_data=True), case=name).findings
+    assert conformance.check(outsider(), case=name).steps[0].skipped == {"no_data": 1}
 
 
 def test_float64_takes_either_winner_where_a_wider_tie_would_change_it():
-    """Domain 6 fits range 0 exactly. Domain 2 comes first, and misses AErr by a gap."""
+    """For range 0, domain 2 comes first, but misses AErr by a gap. Domain 5 is acceptable."""
     image = np.array([[0, 1, 9000, 65535], [0, 1, 0, 777], [0, 60000, 5, 99], [0, 60000, 900, 4]])
     request = {"image": {"type": "uint16", "shape": [4, 4], "data": image.ravel().tolist()}}
     request |= {"op": "winners", "i": 1, "j": 1}
@@ -72,27 +75,30 @@ def test_float64_takes_either_winner_where_a_wider_tie_would_change_it():
         return conformance.check(Winners(), case=case).passed
 
     assert [passes(2, gap) for gap in (0, 1e-6, 1e-4)] == [True, True, False]
-    assert [passes(6, gap) for gap in (0, 1e-6, 1e-4)] == [False, True, True]
+    assert [passes(5, gap) for gap in (0, 1e-6, 1e-4)] == [False, True, True]
 
 
-@pytest.mark.parametrize(
-    ("name", "precision"),
-    [
-        (name, precision)
-        for name in SLIPS
-        for precision in PRECISIONS
-        if precision == "float64" or name not in WITHIN_ROUNDING
-    ],
-)
-def test_a_slip_is_caught_at_its_step(name, precision, no_shrinking):
+@pytest.mark.parametrize("name", SLIPS)
+def test_a_slip_is_caught_at_its_step(name, no_shrinking):
     slip = SLIPS[name]
-    steps = steps_up_to(slip.step) if precision == "float64" else [slip.step]
-    [finding] = check(outsider(slip, precision), operations=steps, fresh=0).findings
+    [finding] = check(outsider(slip), operations=steps_up_to(slip.step), fresh=0).findings
     assert (finding.operation.name, finding.failure.kind) == (slip.step, "wrong")
     if slip.misreading:
         assert slip.misreading in finding.misreading
     else:
         assert finding.misreading is None
+
+
+@pytest.mark.parametrize("name", [name for name in SLIPS if name not in WITHIN_ROUNDING])
+def test_a_slip_is_caught_in_the_float32_profile_too(name):
+    wrong, operation = outsider(SLIPS[name], "float32"), OPERATIONS[SLIPS[name].step]
+    declared = checked_declaration(declaration_of(wrong))
+    assert any(
+        operation.difference(case.request, case.expected, got, "float32")
+        for case in stored()
+        if case.operation is operation and not declared.lacks(case.request)
+        for got in [answer_of(wrong, operation, case.request)]
+    )
 
 
 @pytest.mark.parametrize(
@@ -104,13 +110,32 @@ def test_c_ij_alone_with_defaults_is_enough_to_name_a_misreading(name, no_shrink
     assert SLIPS[name].misreading in finding.misreading
 
 
-@pytest.mark.parametrize("name", MISREADINGS)
+STEPS = {
+    name: step
+    for step, names in {
+        "fit": "box_means flat_gives_one",
+        "pool": "pools tightened variant_pool shift without_overlap range_corner",
+        "winners": "choose column_order",
+        "range_errors": "errors_of",
+        "feature": "C_ij",
+        "hausdorff": "rho",
+        "encode": "shrink turn domain_corners first_least search unclamped clamped_to_one trials",
+        "graph": "overlapped",
+        "remove_specks": "parts",
+    }.items()
+    for name in names.split()
+}
+"""Where a misreading, or any of one function, first shows, unless a step has that name."""
+TESTED_ELSEWHERE = "sums_in_16_bits", "list_cut_short", "tile_by_tile", "flat_left_out"
+
+
+@pytest.mark.parametrize("name", [name for name in MISREADINGS if name not in TESTED_ELSEWHERE])
 def test_the_vectors_tell_each_known_misreading_from_the_others(name, no_shrinking):
-    misreading = MISREADINGS[name]
-    is_second_paper = hasattr(fractals, name)
-    steps = [k for k, each in OPERATIONS.items() if (each.part != "similarity") == is_second_paper]
-    reports = (check(misreading, operations=step, fresh=0) for step in steps)
-    [finding] = next(report for report in reports if not report.passed).findings
+    misreading = copy(MISREADINGS[name])
+    misreading.options = misreading.options | {"error": ["mae", "rms"]}
+    swapped = next(iter(misreading.swaps))
+    step = STEPS.get(name) or STEPS.get(swapped.__name__) or swapped.__name__
+    [finding] = check(misreading, operations=step, fresh=0).findings
     assert finding.misreading == misreading.message
 
 

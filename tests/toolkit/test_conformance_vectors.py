@@ -56,7 +56,8 @@ def test_every_numbered_reading_has_a_vector():
     pages = "".join(page.read_text() for page in (ROOT / "docs/spec").glob("*.md"))
     documented = set(map(int, re.findall(r"^#+ Reading (\d+)", pages, re.MULTILINE)))
     covered = {reading for case in STORED.values() for reading in case.readings}
-    assert covered >= documented | set(range(1, 23))
+    outside_the_protocol = set(range(46, 55))  # preparing pictures, and remarks on FDG
+    assert covered >= documented - outside_the_protocol | set(range(1, 23))
 
 
 def test_the_protocol_page_has_a_row_for_each_operation_with_all_its_keys():

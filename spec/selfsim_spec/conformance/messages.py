@@ -27,6 +27,9 @@ NO_BOUND = 1e30
 
 NO_DATA = -9999
 
+ONLY_BY_NAME = ("learned",)
+"""Values of options that came after this version of the protocol, which "any" does not cover."""
+
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
 class Message:
@@ -108,7 +111,7 @@ class Declaration(Message):
             if is_float and not self.no_data and min(value.data) <= NO_DATA:
                 return "no_data"
         for name, default in defaults(type(request)).items():
-            allowed = self.options.get(name, [default])
-            if allowed != "any" and getattr(request, name) not in allowed:
+            allowed, value = self.options.get(name, [default]), getattr(request, name)
+            if value in ONLY_BY_NAME if allowed == "any" else value not in allowed:
                 return name
         return None

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -30,8 +30,6 @@ from selfsim_spec.conformance.requests import Levels, Search
 from selfsim_spec.errors import ParameterError
 from selfsim_spec.images import grey_image
 from selfsim_spec.similarity import CLASSIFYING, SHIFTING, VARIANTS, SimilarityParameters, Variant
-
-T = TypeVar("T")
 
 DEFAULT_OPERATIONS = "features", "encode"
 """Without another implementation, the two searches are timed."""
@@ -74,7 +72,7 @@ def benchmark(
     searches = _searches(
         [one_of("variant", each, VARIANTS) for each in _several(variants)], options
     )
-    names = [_timed_name(each) for each in _several(operations)]
+    names = _timed_names(_several(operations))
     pictures, timings = _read(images), []
     with ExitStack() as stack:
         others = list(_others(implementation, counts, timeout, stack))
@@ -98,15 +96,18 @@ def benchmark(
     return Benchmark(timings)
 
 
-def _several(given: Iterable[T] | T | None) -> list[T]:
+def _several(given: Any) -> list[Any]:
     if given is None:
         return []
     is_one = isinstance(given, str) or not isinstance(given, Iterable)
-    return list(dict.fromkeys([given] if is_one else given))  # type: ignore[arg-type]
+    return list(dict.fromkeys([given] if is_one else given))
 
 
-def _timed_name(name: str) -> str:
-    return one_of("A timed operation", "features" if name == "feature" else name, WORKLOADS)
+def _timed_names(asked: list[str]) -> list[str]:
+    """The list may be one for `check`, so steps that are too quick to time are passed over."""
+    names = ["features" if each == "feature" else each for each in asked]
+    timed = [each for each in names if each in WORKLOADS or each not in OPERATIONS]
+    return [one_of("A timed operation", each, WORKLOADS) for each in timed or names]
 
 
 def _searches(variants: list[Variant], options: dict[str, Any]) -> list[SimilarityParameters]:
@@ -115,7 +116,7 @@ def _searches(variants: list[Variant], options: dict[str, Any]) -> list[Similari
         one_of(
             "An option", name, [each for each in vars(SimilarityParameters()) if each != "variant"]
         )
-    found = [options | {"variant": each} for each in variants]
+    found: list[dict[str, Any]] = [options | {"variant": each} for each in variants]
     for name, users, default in (
         ("stage", SHIFTING, DEFAULT_STAGE),
         ("bounds", CLASSIFYING, DEFAULT_BOUNDS),

@@ -15,7 +15,7 @@ from selfsim.conformance.misreadings import DIVISION_BY_ZERO, Seen, diagnose
 from selfsim.conformance.operations import OPERATIONS
 from selfsim.conformance.sizes import effort
 from selfsim.conformance.twins import Twin, as_sent
-from selfsim.conformance.wire import Case
+from selfsim.conformance.wire import Case, inputs_of
 from selfsim.files import Channel, read_image
 from selfsim.files.sheets import Sheet, SheetRow, read_sheet
 from selfsim.files.tables import Table
@@ -274,7 +274,7 @@ def _expected(twin: Twin, request: Search, wanted: list[Level]) -> dict[Level, f
     possible = set(wanted) & set(SimilarityParameters().levels(request.image.shape[0]))
     if not possible:
         return {}
-    span = {"min_level": min(min(i, j + 1) for i, j in possible), "max_level": max(possible)[0]}
-    inputs: dict[str, Any] = vars(request) | span | {"image": request.image.values}
-    levels = SimilarityParameters(**span).levels(request.image.shape[0])
+    first, last = min(min(i, j + 1) for i, j in possible), max(possible)[0]
+    inputs: dict[str, Any] = inputs_of(request) | {"min_level": first, "max_level": last}
+    levels = SimilarityParameters(first, last).levels(request.image.shape[0])
     return dict(zip(levels, twin.features(**inputs).tolist(), strict=True))

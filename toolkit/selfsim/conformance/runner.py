@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from selfsim.conformance import vectors
 from selfsim.conformance.cases.chooser import Chooser
 from selfsim.conformance.child import ImplementationError
@@ -27,6 +29,9 @@ MAX_HANGS = 2
 """After this many, the rest of an operation's cases are skipped, so that the run ends."""
 
 _AFTER_FAILURES = "an earlier failure"
+
+_PATIENCE = 4
+"""An operation's large cases may take this many timeouts in all."""
 
 _SLOW = 1 / 200
 """Code that took this share of the timeout for one answer may just be too slow for a large one."""
@@ -66,7 +71,7 @@ def check(
         seed: For the fresh cases. By default it is random, and the report has it.
         case: Run only this: a vector's name, a request as JSON, or a file that holds a request.
         timeout: The seconds that a child may take over one answer. Once the large cases of an
-            operation have taken as long in all, the rest of them are skipped.
+            operation have taken four times as long, the rest of them are skipped.
     """
     if case is not None and (operations, fresh, seed, quick) != (None, None, None, False):
         raise ParameterError("A single case takes no operations, fresh cases, seed or quick.")
@@ -169,13 +174,13 @@ class _Trial:
                 self.skipped[lacking] += 1
             elif self.failures:
                 self.skipped[_AFTER_FAILURES] += 1
-            elif sum(self.seconds[first:]) >= timeout:
+            elif sum(self.seconds[first:]) >= _PATIENCE * timeout:
                 self.skipped[TOO_SLOW] += 1
             elif (failure := self._failure(case)) is None:
                 self.passed.append(case)
             elif failure.kind == "hung" and max(self.seconds, default=0) >= _SLOW * timeout:
                 self.skipped[TOO_SLOW] += 1
-                self.seconds.append(timeout)
+                self.seconds.append(np.inf)
             else:
                 self.failures.append(failure)
 
@@ -214,7 +219,7 @@ class _Trial:
         precision = self.subject.declared.precision
         misreading = diagnose(self.operation, wrong, list(map(Seen, self.passed)), precision)
         if NOT_FINITE in failure.message or "ZeroDivisionError" in failure.message:
-            misreading = DIVISION_BY_ZERO.get(self.operation.part)
+            misreading = misreading or DIVISION_BY_ZERO.get(self.operation.part)
         hint = None
         if len(wrong) == len(self.failures) and is_rounding(wrong, precision):
             hint = _ROUNDING

@@ -43,7 +43,7 @@ def search_effort(side: int, level: Level, options: SimilarityParameters) -> flo
     domains = (side - (side >> j) + 1) ** 2
     statistics = domains * (side >> j) ** 2 * bool(options.bounds)
     search = _PIXEL * (side**2 * domains / options.stride + statistics) + _STEP * 4**i
-    return search * (40 if options.error == "lad" else 1)
+    return float(search) * (40 if options.error == "lad" else 1)
 
 
 def effort(request: Message) -> float:

@@ -32,7 +32,7 @@ from selfsim_spec.errors import ParameterError
 from selfsim_spec.ifs import MAX_POINTS, AffineMap, Ifs, point_set
 from selfsim_spec.images import GreyImage, grey_image
 from selfsim_spec.pifs import Partition, Pifs, PifsParameters, Size
-from selfsim_spec.shapes import ShapeParameters, check_visible
+from selfsim_spec.shapes import METHODS, ShapeParameters, check_visible
 from selfsim_spec.silhouettes import Orientation, Polarity, checked_mask, checked_picture
 from selfsim_spec.similarity import (
     NO_DOMAIN,
@@ -261,7 +261,7 @@ class Twin(_Similarity, _Systems, _Codes, _Shapes):
         self.n_jobs = n_jobs
         self.backend, self.name = backend, f"selfsim's {backend} twin"
         asked = map(defaults, (Search, Encoding, Application, GreyShape, TwoShapes))
-        self.options = dict.fromkeys(chain(*asked), "any")
+        self.options = dict.fromkeys(chain(*asked), "any") | {"method": list(METHODS)}
 
 
 reference, optimized = Twin("reference"), Twin("optimized")

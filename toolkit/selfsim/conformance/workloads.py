@@ -64,7 +64,8 @@ class Subject:
             return silhouette_of((self.size * 3 // 4, self.size), seed)
         mask = self.pixels if self.pixels.dtype == bool else reference.binarise(self.pixels, "auto")
         step = max(mask.shape) / self.size
-        return mask[np.ix_(*(np.arange(0, side - 0.5, step).astype(int) for side in mask.shape))]
+        kept = (np.arange(0, side - 0.5, step).astype(int) for side in mask.shape)
+        return np.asarray(mask[np.ix_(*kept)])
 
     def points(self, seed: int) -> Array:
         return Array.of(np.random.default_rng(seed).random((self.size, 2)))
@@ -91,7 +92,8 @@ def _levels(subject: Subject) -> requests.Levels:
     if subject.size & (subject.size - 1):
         raise ParameterError(f"The features need a power of two as the size, not {subject.size}.")
     deepest, _ = subject.options.levels(subject.size)[-1]
-    return requests.Levels(**as_sent(subject.square, subject.options) | {"max_level": deepest})
+    options = replace(subject.options, max_level=deepest)
+    return requests.Levels(**as_sent(subject.square, options))
 
 
 class SampleError(Exception):
@@ -142,7 +144,7 @@ def _sampled_code(request: requests.Encoding) -> Any:
 
 def _hausdorff_by_trees(request: requests.TwoSets) -> float:
     sets = request.first.values, request.second.values
-    return float(max(KDTree(to).query(points)[0].max() for points, to in (sets, sets[::-1])))
+    return float(max(np.max(KDTree(to).query(points)[0]) for points, to in (sets, sets[::-1])))
 
 
 def _sampled_orbit(request: requests.Game) -> Any:

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -51,9 +51,12 @@ def scaling_figure(timings: Iterable[Timed], caption: str = "") -> Picture:
     picture = blank(max(6.0, 4.2 * across), 3.4 * down + 0.9)
     picture.set_layout_engine("constrained")
     picture.suptitle(caption, size=9, color=MUTED, wrap=True, parse_math=False)
-    legend = {}
+    legend: dict[str, Any] = {}
     for place, title in enumerate(dict.fromkeys(each.panel for each in timed), 1):
         axes = picture.add_subplot(down, across, place, xscale="log", yscale="log")
+        shown = [each for each in timed if each.panel == title]
+        sizes, runs = sorted({t.size for t in shown}), [np.median(t.seconds) or 1e-9 for t in shown]
+        axes.set(xlim=(sizes[0] / 1.3, sizes[-1] * 1.3), ylim=(min(runs) / 2, max(runs) * 2))
         for (name, threads), line in panels[title].items():
             low, median, high = np.transpose(
                 [np.quantile(t.seconds, [0.25, 0.5, 0.75]) for t in line]
@@ -69,7 +72,6 @@ def scaling_figure(timings: Iterable[Timed], caption: str = "") -> Picture:
                 markersize=4,
                 linestyle=_DASHES[counts.index(threads) % len(_DASHES)],
             )
-        sizes = sorted({each.size for some in panels[title].values() for each in some})
         axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
         axes.set_xticks([], minor=True)
         axes.set(xlabel=f"Size in {line[0].unit}", ylabel="Seconds")

@@ -24,14 +24,15 @@ from selfsim_spec.similarity import CLASSIFYING, SHIFTING, VARIANTS, SimilarityP
 
 def _planted(side: int) -> NDArray[np.uint8]:
     """Noise, in which a few ranges have one good domain each, at the very end of the list."""
-    image = np.random.default_rng(side).integers(0, 256, (side, side))
+    random = np.random.default_rng(side)
+    image = random.integers(0, 256, (side, side))
     faint = image[19:27, -8:] = image[19:27, -8:] % 2 + 90
-    image[:8, :8] = image[-8:, -8:]  # the last domain
+    for top, left, size in (16, 0, 16), (0, 0, 8), (8, 8, 4):  # larger copies are less exact
+        grain = random.integers(0, size // 2 - 1, (size, size))
+        image[top : top + size, left : left + size] = np.abs(image[-size:, -size:] - grain)
+    image[8:16, :8] = image[-16:, -16:].reshape(8, 2, 8, 2).mean(axis=(1, 3)).round()
     image[:8, 8:16] = 255 - image[-8:, 21:29]  # in the last row, with a = -1
     image[:8, 16:24] = 255 * (faint - 90)  # in the last column, with a = 255
-    image[8:16, :8] = image[-16:, -16:].reshape(8, 2, 8, 2).mean(axis=(1, 3)).round()
-    image[16:32, :16] = image[-16:, -16:]
-    image[8:12, 8:12], image[12:14, 8:10] = image[-4:, -4:], image[-2:, -2:]
     return image.astype(np.uint8)
 
 
@@ -43,7 +44,7 @@ def _outliers() -> NDArray[np.uint8]:
     for left in 0, 16, 32:
         image[45:61, left + 7 : left + 23] = image[:16, left : left + 16] + 78
         image[53, left + 14] -= 56
-    return image.astype(np.uint8)
+    return np.asarray(image, np.uint8)
 
 
 @cache
@@ -182,7 +183,7 @@ def _codes() -> Iterator[Pin]:
     for name in "photo-64", "bright-64", "dark-64", "planted-64", "16-bit-64", "planted-128":
         yield name, (), "encode", {"image": images()[name]}
     photo = images()["photo-128"]
-    for name, inputs in {
+    others: dict[str, dict[str, Any]] = {
         "wide": {"image": Image.of(np.hstack(np.split(photo.values[:48], 3)))},
         "divided": {"image": photo, "division_rows": 4, "division_columns": 4},
         "large-ranges": {"image": images()["bright-64"], "range_size": 16},
@@ -190,7 +191,8 @@ def _codes() -> Iterator[Pin]:
         "eight-mappings": {"image": images()["planted-64"], "isometries": 8},
         "step": {"image": photo, "domain_step": 4},
         "padded": {"image": Image.of(photo.values[:50, :67]), "padding": True},
-    }.items():
+    }
+    for name, inputs in others.items():
         yield name, (), "encode", inputs
     choose, layout = Chooser.seeded("large", Declaration(operations=[])), vars(requests.Divided())
     wide, square = (

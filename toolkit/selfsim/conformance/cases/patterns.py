@@ -32,12 +32,13 @@ def pattern(name: str, shape: tuple[int, int], seed: int = 0) -> NDArray[np.uint
 def photograph(shape: tuple[int, int], seed: int = 0) -> NDArray[np.float64]:
     """Greys from 0 to 1 like a photograph's: shaded discs of all sizes, soft edges and grain."""
     random, side = np.random.default_rng(seed), max(shape)
-    places = np.indices(np.add(shape, 1))
+    places = np.indices((shape[0] + 1, shape[1] + 1))
     scene = np.full(places.shape[1:], 0.5)
     for radius in np.sort(side / random.uniform(3, side / 2 + 3, side))[::-1]:
         y, x = places - random.uniform(0, 1, (2, 1, 1)) * np.reshape(shape, (2, 1, 1))
         inside = x * x + y * y < radius * radius
-        tone, across, down = random.uniform(0.15, 0.85), *random.uniform(-0.1, 0.1, 2) / radius
+        tone = random.uniform(0.15, 0.85)
+        across, down = random.uniform(-0.1, 0.1, 2) / radius
         scene[inside] = tone + across * x[inside] + down * y[inside]
     soft = (scene[1:, 1:] + scene[:-1, 1:] + scene[1:, :-1] + scene[:-1, :-1]) / 4
     return np.asarray(np.clip(soft + random.normal(0, 0.012, shape), 0, 1))

@@ -44,7 +44,12 @@ def _pairs() -> Iterator[Pin]:
         "decimals-that-are-not-flat": _image([[0.1, 0.2], [0.4, 0.3]], "float64"),
     }.items():
         for operation in ("fit", "err"):
-            yield name, (2,), operation, {"range": _image(R.values, domain.type), "domain": domain}
+            yield (
+                name,
+                (2, 23),
+                operation,
+                {"range": _image(R.values, domain.type), "domain": domain},
+            )
     faint = {name: _image(block.values / 1e9, "float64") for name, block in by_hand.items()}
     yield "faint-but-not-flat", (2,), "fit", faint
     yield "flat-block", (6,), "statistics", {"image": _image(np.eye(4) * 9), "side": 2}

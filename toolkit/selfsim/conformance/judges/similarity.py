@@ -104,7 +104,7 @@ def _window(search: RoundedSearch, expected: float) -> Floats:
         rounding.single or options.acceptable_error or options.bounds
     )
     if is_clear or search_effort(len(search.pixels), (search.i, search.j), options) > AFFORDABLE:
-        return expected + np.array([-1, 1]) * rough_tolerance(search)
+        return np.add(expected, np.array([-1.0, 1.0]) * rough_tolerance(search), dtype=float)
     found = map(search.outcomes, range(4**search.i))
     return np.asarray(np.mean([(each.least, each.most) for each in found], axis=0))
 

@@ -70,9 +70,8 @@ class Answers:
         """The entries outside their windows. None is worth a closer look if a length is wrong."""
         if any(len(self.got[name]) != len(values) for name, values in self.expected.items()):
             return []
-        return np.flatnonzero(
-            (quantity.got < quantity.low) | (quantity.got > quantity.high)
-        ).tolist()
+        outside = np.less(quantity.got, quantity.low) | np.greater(quantity.got, quantity.high)
+        return list(map(int, np.flatnonzero(outside)))
 
     def between(self, name: str, low: ArrayLike, high: ArrayLike) -> Quantity:
         return Quantity(name, self.expected[name], self.got[name], low, high)

@@ -17,7 +17,7 @@ from selfsim.conformance.serving import answer_of
 from selfsim.conformance.sizes import effort
 from selfsim.conformance.wire import Case
 from selfsim_spec.arrays import Floats
-from selfsim_spec.conformance.messages import Message, Precision, defaults
+from selfsim_spec.conformance.messages import Declaration, Message, Precision
 
 MISREADINGS = {
     name: each
@@ -45,7 +45,8 @@ class Seen(NamedTuple):
 
 
 _MOST_CASES, _MOST_EFFORT = 16, 1.0
-"""A misreading is tried on so many wrong answers, and as many right ones, within this effort."""
+"""A misreading is tried on so many wrong answers and as many right ones. If several fit those,
+they are tried on all that this effort allows."""
 
 _UNEXPLAINED = 1e-3
 """The share of a wrong answer's difference from the right one that a misreading may leave."""
@@ -59,7 +60,7 @@ def diagnose(
 ) -> str | None:
     """The misreading that gives the wrong answers, and the right ones too.
 
-    A slip may lie in the code of the default options alone, so those get a second look.
+    A slip may lie only in the code for the defaults and 8-bit pixels, so those get a second look.
     """
     is_first_paper = operation.part == "similarity"
     kinds = [
@@ -67,10 +68,13 @@ def diagnose(
     ]
     plain = [[each for each in some if _has_defaults(each.case.request)] for some in (wrong, right)]
     for evidence in [wrong, right], plain:
-        some_wrong, some_right = map(_cheapest, evidence)
-        misses = {kind: _misses(kind, some_wrong, some_right, precision) for kind in kinds}
-        if min(misses.values()) < np.inf:
-            return min(misses, key=misses.__getitem__).message
+        affordable, left = list(map(_cheapest, evidence)), kinds
+        for some_wrong, some_right in map(_sample, affordable), affordable:
+            misses = {kind: _misses(kind, some_wrong, some_right, precision) for kind in left}
+            if len(left := [kind for kind in left if misses[kind] < np.inf]) < 2:
+                break
+        if left:
+            return min(left, key=misses.__getitem__).message
         if sum(map(len, plain)) == len(wrong) + len(right):
             break
     return None
@@ -78,7 +82,7 @@ def diagnose(
 
 def is_rounding(wrong: Sequence[Seen], precision: Precision) -> bool:
     """Whether answers that fail the float64 profile would pass the float32 one."""
-    some = _cheapest(wrong) if precision == "float64" else []
+    some = _sample(_cheapest(wrong)) if precision == "float64" else []
     return bool(some) and not any(
         case.operation.difference(case.request, case.expected, got or case.expected, "float32")
         for case, got, _ in some
@@ -92,19 +96,25 @@ def _effort(seen: Seen) -> float:
 def _cheapest(evidence: Sequence[Seen]) -> list[Seen]:
     affordable = [each for each in sorted(evidence, key=_effort) if _effort(each) <= _MOST_EFFORT]
     spent = np.cumsum([_effort(each) for each in affordable])
-    some = affordable[: int(np.searchsorted(spent, _MOST_EFFORT, side="right"))]
-    return some[:: -(-len(some) // _MOST_CASES) or 1]
+    return affordable[: int(np.searchsorted(spent, _MOST_EFFORT, side="right"))]
+
+
+def _sample(evidence: list[Seen]) -> list[Seen]:
+    return evidence[:: -(-len(evidence) // _MOST_CASES) or 1]
 
 
 def _has_defaults(request: Message) -> bool:
-    return defaults(type(request)).items() <= vars(request).items()
+    """Whether it would be sent to an implementation that declares nothing but its operations."""
+    return Declaration(operations=[]).lacks(request) is None
 
 
 def _misses(kind: Misreading, wrong: list[Seen], right: list[Seen], precision: Precision) -> float:
     """How many of the answers a misreading does not give. Too many count as infinity."""
     room = {False: _MISSES[precision] * len(wrong), True: _MISSES[precision] * len(right)}
     missed, explained = Counter[bool](), 0
-    for seen in sorted(wrong + right, key=_effort) if wrong else ():
+    # Most misreadings fall at the first wrong answer, so that is worth a greater effort.
+    in_turn = sorted(wrong + right, key=lambda each: _effort(each) / (50 if each.got else 1))
+    for seen in in_turn if wrong else ():
         gives = _gives(kind, seen, precision)
         missed[seen.got is None] += gives is False
         explained += bool(gives and seen.got)
@@ -122,8 +132,8 @@ def _gives(kind: Misreading, seen: Seen, precision: Precision) -> bool | None:
     except (ValueError, IndexError):
         return None
     theirs, got, expected = map(_numbers, (answer, seen.got or case.expected, case.expected))
-    if not np.isfinite(theirs).all():
-        return None
+    if not np.isfinite(theirs).all():  # a search that finds nothing keeps its huge first value
+        return largest(got) > 1e4 * largest(expected, 255) or None
     if len(theirs) != len(got):
         return False
     if seen.got is None:

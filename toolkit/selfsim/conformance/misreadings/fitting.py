@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from selfsim.conformance.misreadings.swapping import Swaps, instead_of
-from selfsim.conformance.twins import Twin
+from selfsim.conformance.twins import Pixels, Twin
 from selfsim_reference.rounding import BLOCK, contrast
 from selfsim_reference.similarity.blocks import box_means
 from selfsim_reference.similarity.fitting import best_fit, err, norm
@@ -27,29 +27,25 @@ def decimation(right: Any, image: Floats, factor: int) -> Floats:
     return image[..., : image.shape[-2] - factor + 1, : image.shape[-1] - factor + 1] / 1.0
 
 
-def _made_whole(by: Any, right: Any, image: Floats, factor: int) -> Any:
-    return right(image, factor) if image.dtype.kind == "f" else by(right(image, factor))
-
-
 @instead_of(box_means, also=_IN_DOMAINS_ONLY)
-def integer_shrinking(*arguments: Any) -> Any:
+def integer_shrinking(right: Any, image: Floats, factor: int) -> Any:
     """Domains are shrunk with integer division, which drops the fraction of each mean. Keep the
     means as floating-point numbers (section 3)."""
-    return _made_whole(np.floor, *arguments)
+    return np.floor(right(image, factor))
 
 
 @instead_of(box_means, also=_IN_DOMAINS_ONLY)
-def rounded_shrinking(*arguments: Any) -> Any:
+def rounded_shrinking(right: Any, image: Floats, factor: int) -> Any:
     """Shrunk domains are rounded to whole numbers, as a library that resizes images does. Keep the
     means as floating-point numbers (section 3)."""
-    return _made_whole(lambda means: np.floor(means + 0.5), *arguments)
+    return np.floor(right(image, factor) + 0.5)
 
 
 @instead_of(box_means, also=_IN_DOMAINS_ONLY)
-def shrinking_to_even(*arguments: Any) -> Any:
+def shrinking_to_even(right: Any, image: Floats, factor: int) -> Any:
     """Shrunk domains are rounded to whole numbers, with halves going to the even one. Keep the
     means as floating-point numbers (section 3)."""
-    return _made_whole(np.rint, *arguments)
+    return np.rint(right(image, factor))
 
 
 @instead_of(box_means, also=_IN_DOMAINS_ONLY)
@@ -185,7 +181,7 @@ def fitted_backwards(right: Any, R: Floats, D: Floats, error: ErrorMeasure) -> A
 
 
 @instead_of(err)
-def unit_greys(right: Any, R: Floats, D: Floats, error: ErrorMeasure) -> Any:
+def unit_greys(right: Any, R: Pixels, D: Floats, error: ErrorMeasure) -> Any:
     """The pixels are scaled to run from 0 to 1, as MATLAB's im2double does. The features are in the
     image's own grey levels."""
     return right(R, D, error) / (np.iinfo(R.dtype).max if R.dtype.kind in "iu" else 255)

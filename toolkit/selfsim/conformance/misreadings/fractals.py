@@ -59,13 +59,13 @@ transposed_maps = instead_of(Twin.hutchinson, also={Twin.chaos_game: _transposed
 def integer_halving(right: Any, domain: Floats) -> Any:
     """Domains are shrunk with integer division, which drops the fraction of each mean. Keep the
     means as floating-point numbers."""
-    return right(domain) if domain.dtype.kind == "f" else np.floor(right(domain))
+    return np.floor(right(domain))
 
 
 @instead_of(blocks.shrink)
 def rounded_halving(right: Any, domain: Floats) -> Any:
     """Shrunk domains are rounded to whole numbers. Keep the means as floating-point numbers."""
-    return right(domain) if domain.dtype.kind == "f" else np.floor(right(domain) + 0.5)
+    return np.floor(right(domain) + 0.5)
 
 
 @instead_of(blocks.shrink)
