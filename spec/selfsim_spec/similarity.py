@@ -44,7 +44,7 @@ CLASSIFYING = tuple(name for name in VARIANTS if "classify" in ALGORITHMS[name].
 ERROR_MEASURES: tuple[ErrorMeasure, ...] = get_args(ErrorMeasure)
 
 STRIDES = {1: 16, 2: 8, 3: 4, 4: 2, 5: 1}
-"""A stage keeps every so-manieth entry of a list of domains, from the first (reading 5)."""
+"""A stage keeps one in so many entries of a list of domains, from the first (reading 5)."""
 
 MIN_SIDE, MAX_SIDE = 4, 4096
 

@@ -16,7 +16,7 @@ from selfsim.testing.awkward import AWKWARD, awkward_image
 from selfsim_spec.similarity import CLASSIFYING, SHIFTING, VARIANTS, SimilarityParameters
 from tests.twin_checks import assert_same_code, assert_same_sample, assert_same_search
 
-SIDES = {4: 0.25, 8: 0.55, 16: 0.15, 32: 0.03, 64: 0.02}
+SIDES = {4: 0.34, 8: 0.54, 16: 0.08, 32: 0.02, 64: 0.02}
 """The share of similarity cases at each side."""
 
 OTHER_TYPES = "bool", "int8", "int32", "uint64", "float16", "float32"

@@ -151,6 +151,11 @@ def test_reading_6_the_domain_is_classified_before_shrinking(backend):
     assert len(pool(board, (2, 1), 0, backend, variant="pfaic", bounds=(INF, 0.1, INF))) == 25
 
 
+def test_reading_6_the_least_bounds_accept_an_exact_copy(backend):
+    image = np.tile(np.random.default_rng(0).random((8, 8)), (2, 2))
+    assert pool(image, (1, 1), 0, backend, variant="pfaic", bounds=(1e-30, 1e-30, INF))[-1] == 80
+
+
 def test_reading_6_the_hybrids_differ(backend):
     """The first range accepts the first two columns: 0, 1, 5, 6, 10, 11, 15, 16, 20 and 21."""
     ramp, options = np.tile(np.arange(8), (8, 1)), {"stage": 3, "bounds": (2.5, INF, INF)}

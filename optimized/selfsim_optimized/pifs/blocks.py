@@ -140,7 +140,7 @@ def fold(blocks: Blocks, index: int, parts: Floats) -> None:
     """Fill `parts`, of shape (4, len(weights)): even, odd in x, odd in y, odd in both."""
     values, start, weights = blocks.values, blocks.starts[np.uint64(index)], blocks.weights
     if blocks.side == USUAL_SIDE:
-        _fold(values, start, blocks.stride, np.int64(USUAL_SIDE), weights, parts)
+        _fold(values, start, blocks.stride, USUAL_SIDE, weights, parts)
     else:
         _fold(values, start, blocks.stride, blocks.side, weights, parts)
 

@@ -108,7 +108,7 @@ def pack(pool: Pool, count: int, scratch: Scratch) -> None:
             length = blocks.lengths[np.uint64(_own(blocks, block))]
             scale = ONE / length if length > 0 else 0.0
             if blocks.side == USUAL_SIDE:
-                _round(scratch.d, np.int64(USUAL_SIDE), scale, pool.packed, at)
+                _round(scratch.d, USUAL_SIDE, scale, pool.packed, at)
             else:
                 _round(scratch.d, blocks.side, scale, pool.packed, at)
 

@@ -35,8 +35,9 @@ def canvas_of(image: GreyImage, partition: Partition) -> Canvas:
         noise = ROUNDINGS * image.epsilon * (abs(image.low) + image.span)
         doubt = max(noise, FINEST * image.span, TINY)
     of_image = image.pixels.ravel(), image.pixels.shape[1], image.epsilon, doubt
-    of_search = options.range_size, options.domain_step, options.isometries == 8
-    return Canvas(*of_image, *partition.sub_shape, *of_search, options.max_contrast)
+    (height, width), size, step = partition.sub_shape, options.range_size, options.domain_step
+    transposes = options.isometries == 8
+    return Canvas(*of_image, height, width, size, step, transposes, options.max_contrast)
 
 
 def encode(image: GreyImage, partition: Partition, n_jobs: int | None = None) -> Pifs:

@@ -137,7 +137,7 @@ def prepare(canvas: Canvas, sub: int, room: Room, stop: Flag) -> tuple[int, int]
 def _search(room: Room, left: int, count: int, worth: float, done: Floats, stop: Flag) -> None:
     """Settle `left` waiting ranges among `count` domains. `done[0]` rises by `worth` meanwhile."""
     ranges, some, standing, waiting = room.ranges, room.domains, room.standing, room.waiting
-    m, run, is_first = len(standing.least), len(some.order), np.bool_(True)
+    m, run, is_first = len(standing.least), len(some.order), bool(left)
     copies = len(ranges.blocks.starts) // m
     while left:
         filled = (left * copies + 3) >> 2 << 2

@@ -32,7 +32,10 @@ def choose(errors: Floats, AErr: float = 0.0, tie: float = 0.0) -> int:
 
 
 def E_ijk(R: Floats, domains: Blocks, AErr: float = 0.0, error: ErrorMeasure = "mae") -> float:
-    """A range's error against the domain that it chooses (eq. 7). `slack` allows for rounding."""
+    """A range's error against the domain that it chooses (eq. 7).
+
+    On paper, `slack` and `tie` are 0. One allows for rounded pixels, the other for rounded sums.
+    """
     errors = errors_of(R, domains, error)
     chosen = errors[choose(errors, AErr + slack(R), tie(R))]
     return float(chosen) if chosen > slack(R) else 0.0

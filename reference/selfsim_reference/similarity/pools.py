@@ -26,7 +26,7 @@ def statistics(blocks: Blocks) -> Floats:
     """Three rows, with each block's mean m, deviation d and skewness b (section 5.2)."""
     found = [
         (shrink(some, 1).ravel(), root_mean_square(centred(some)), skewness(some))
-        for some in batches(blocks)
+        for some in map(np.ascontiguousarray, batches(blocks))  # so equal blocks round alike
     ]
     return np.concatenate(found, axis=1)
 
@@ -39,7 +39,7 @@ def initial_classification(R: Floats, of_domains: Floats, bounds: Bounds) -> Boo
 
 
 def shift(pool: Ints, stride: int) -> Ints:
-    """Every so-manieth entry of a list of domains, from the first (section 5.1, reading 5)."""
+    """One in every `stride` entries of a list of domains (section 5.1, reading 5)."""
     return pool[::stride]
 
 

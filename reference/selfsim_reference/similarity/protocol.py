@@ -46,7 +46,7 @@ class Match(NamedTuple):
 def coefficients(R: Floats, D: Floats, error: ErrorMeasure) -> tuple[float, float]:
     """The a and b of one pair, found on the blocks that `err` fits."""
     slope, offset = best_fit(centred(R), stretched(D), error)
-    a = float(quotient(slope, np.ptp(D)))
+    a = float(quotient(slope, contrast(D)))
     return a, float(np.mean(R, dtype=float) + offset) - a * float(D.min())
 
 

@@ -139,10 +139,11 @@ def decode(
 
 def as_pixels(code: Pifs, image: ArrayLike) -> NDArray[Any]:
     """A decoded image in the encoded one's pixel type: rounded, and clipped to what that holds."""
-    dtype, image = np.dtype(checked(code).pixel_type), grey_array(image).astype(float, copy=False)
+    dtype = np.dtype(checked(code).pixel_type)
+    values: Floats = np.asarray(grey_array(image), float)
     if dtype.kind == "b":
-        return image > 0.5
+        return values > 0.5
     if dtype.kind == "f":
-        return np.clip(image, np.finfo(dtype).min, np.finfo(dtype).max).astype(dtype)
+        return np.asarray(np.clip(values, np.finfo(dtype).min, np.finfo(dtype).max), dtype)
     highest = min(np.iinfo(dtype).max, 2**62)  # a bound that float64 holds exactly
-    return np.clip(np.rint(image), np.iinfo(dtype).min, highest).astype(dtype)
+    return np.asarray(np.clip(np.rint(values), np.iinfo(dtype).min, highest), dtype)
