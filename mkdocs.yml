@@ -49,7 +49,6 @@ nav:
       - spec/shapes.md
       - spec/contour.md
       - spec/learned.md
-      - spec/learned.md
       - spec/protocol.md
       - readings.md
   - Reference:

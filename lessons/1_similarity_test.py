@@ -6,7 +6,9 @@
 # A brick wall repeats itself, but no two bricks are quite the same, and they are lit differently.
 # **Can one square of this photograph stand in for another, and how well?**
 #
-# The equations of lessons 1 to 3 are numbered as in Janaszewski & Kącki (2007).
+# The equations of lessons 1 to 3 are numbered as in Janaszewski & Kącki (2007). Beside each one we
+# print its code from the *reference*, which is selfsim's slow and readable implementation. Where
+# that code cites a *reading*, it means our numbered decision on a gap or a misprint in the paper.
 
 # %%
 from inspect import getsource
@@ -40,8 +42,8 @@ print(getsource(norm))
 
 # %% [markdown]
 # We shrink the domain to the range's side by averaging boxes of pixels, and call the result $D'$.
-# Least squares then finds the *contrast* $a$ and the *brightness* $b$ that bring $aD' + b$ closest
-# to $R$. A bar stands for the mean.
+# Least squares then finds the *contrast* $a$ and the *brightness* $b$ that make the sum of the
+# squared differences between $aD' + b$ and $R$ least. A bar stands for the mean.
 #
 # $$a = \frac{\mathrm{cov}(D', R)}{\mathrm{var}(D')} \qquad b = \bar R - a \bar{D'}$$
 #
@@ -49,8 +51,14 @@ print(getsource(norm))
 #
 # $$\mathrm{Err}(R, D) = \|R - (aD' + b)\|$$
 #
-# In the code, `D` is already shrunk. It may also be a whole stack of domains, and
-# `[..., None, None]` lines each $a$ and $b$ up with its own domain.
+# So we fit by squares and measure by absolute values, as the paper's text does. Its printed eq. 6
+# has the wrong sign for $b$, and divides by $|R|$ once too often (reading 1).
+#
+# In the code, `D` is already shrunk. It may also be a whole stack of domains: `BLOCK` names the two
+# axes of one square, and `[..., None, None]` lines each $a$ and $b$ up with its own domain.
+# `centred` subtracts a block's mean, and `quotient` divides but gives 0 for a divisor of 0.
+# `stretched` scales a block to run from 0 to 1, which keeps rounding small and leaves Err as it is.
+# `best_fit` is `fit`, unless another measure of error is asked for.
 
 # %%
 print(getsource(fit))

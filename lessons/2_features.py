@@ -15,7 +15,7 @@ from skimage import data
 import selfsim
 from selfsim import pictures
 from selfsim.course import grade
-from selfsim_reference.similarity.features import C_ij, E_ijk, choose
+from selfsim_reference.similarity.features import C_ij, E_ijk, choose, pseudo_fractal
 
 grass, gravel = data.grass(), data.gravel()
 pictures.image_strip({"Grass": grass[:64, :64], "Gravel": gravel[:64, :64]})
@@ -37,6 +37,9 @@ pictures.image_strip({"Grass": grass[:64, :64], "Gravel": gravel[:64, :64]})
 # By default AErr is 0. If no domain is acceptable, the range takes the best one (eq. 9):
 #
 # $$E_{ijk} = \min_{D \in \mathbf{D}_j} \mathrm{Err}(R_{ik}, D)$$
+#
+# In the code, `errors_of` calls lesson 1's `err` for every domain. `tie` and `slack` are tiny
+# allowances, so that rounding never decides between two errors that are equal on paper.
 
 # %%
 print(getsource(choose))
@@ -49,10 +52,12 @@ print(getsource(E_ijk))
 #
 # The paper calls this the *pseudo-fractal algorithm*. It is fractal because it borrows the search
 # of fractal image coding, which lesson 5 explains. It is only pseudo-fractal because it keeps the
-# errors and throws the code away.
+# errors and throws the code away. The second function below is the whole of it. `pools` lists the
+# domains that each range may try, and is the subject of lesson 3.
 
 # %%
 print(getsource(C_ij))
+print(getsource(pseudo_fractal))
 
 # %% [markdown]
 # ## By hand
@@ -108,8 +113,9 @@ print(grade(feature))
 # %% [markdown]
 # ## The answer
 #
-# These are the steps on one patch of gravel, and all of its 20 features. From here on we use the
-# fast twin, which gives the reference's answers. Its first run pauses to compile.
+# These are the steps on one patch of gravel, and all of its 20 features. From here on we use
+# selfsim's other implementation, the *fast twin*, which gives the reference's answers much sooner.
+# Its first run pauses to compile.
 
 # %%
 pictures.texture_figure(gravel[:64, :64], "division", "errors", "map", "triangle").save(

@@ -53,8 +53,9 @@ print(getsource(hausdorff))
 #
 # $$h(W^k(A), W^k(B)) \le s^k \, h(A, B).$$
 #
-# The paper's **theorem 1** follows from this. It says that there is exactly one set that $W$ leaves
-# unchanged, and that repeating $W$ leads to it from any start. That set is the *attractor*.
+# The paper's **theorem 1** follows from this. Among the sets that are closed, bounded and not
+# empty, there is exactly one that $W$ leaves unchanged, and repeating $W$ leads to it from any of
+# the others. That set is the *attractor*.
 #
 # ## By hand
 #

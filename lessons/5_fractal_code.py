@@ -46,8 +46,9 @@ print(getsource(fit))
 # The operator $W$ takes any image at all, and overwrites each range with $a_7 g + a_8$ (eq. 13).
 #
 # Let the distance between two images be their largest difference at any pixel. We keep $|a_7|$
-# below 1, so $W$ is a contraction, and the largest $|a_7|$ is its factor $s$. By theorem 1 of
-# lesson 4, repeating $W$ leads from any start to one image. That is *decoding*.
+# below 1, so $W$ is a contraction, and the largest $|a_7|$ is its factor $s$. The argument of
+# lesson 4 holds for images as it does for sets, so repeating $W$ leads from any start to one image.
+# That is *decoding*.
 
 # %%
 print(getsource(apply))
@@ -84,7 +85,8 @@ for step in range(1, 8):
 # ## Your turn
 #
 # Write a small encoder for a square image. Take the ranges row by row. For each, try every domain,
-# one pixel apart, under each mapping. Clip $a_7$ to ±0.99 before you compute $a_8$.
+# one pixel apart, under each mapping. Clip $a_7$ to ±0.99 before you compute $a_8$. A flat domain
+# has $a_7 = 0$.
 
 
 # %%
@@ -106,7 +108,7 @@ print(grade(encoder))
 # the flaws are obvious, and at 40 dB they are hard to see.
 
 # %%
-code = selfsim.encode(photograph, range_size=4, isometries=8)
+code = selfsim.encode(photograph, range_size=4)
 pictures.pifs_figure(code, original=photograph).save("lesson-5-decoding.png")
 
 # %% [markdown]

@@ -36,13 +36,14 @@ pictures.image_strip({"The stored horse": ~horse, "The query": ~query})
 # ## The equations
 #
 # A code says which parts of a silhouette are made from which. Like shapes have like codes, so we
-# compare the codes. Each shape is first turned to a standard pose, and stretched over 128×128
-# pixels. Its ranges have a side of 8, so there are 256 of them.
+# compare the codes. Each shape is first put in a *standard pose*, which the paper calls a correct
+# orientation: the smallest box around it is laid flat, with the shape's heavier half on the left.
+# The box is then stretched over 128×128 pixels. Ranges have a side of 8, so there are 256 of them.
 #
 # The code is that of lesson 5, with two changes. A silhouette has no contrast or brightness to fit,
 # so $a_7$ is always 1 and $a_8$ is 0. Such a code is not a contraction, but we never decode it. And
-# there is a *division*: the picture is cut into 4×4 *sub-images*, and each range must find its
-# domain in its own sub-image.
+# there is a *division*: the picture is cut into four rows and four columns of *sub-images*, and
+# each range must find its domain in its own sub-image.
 #
 # The *fractal dependence graph* (FDG) has an edge from each range $R_i$ to every range $R_j$ that
 # its domain $D_i$ overlaps (definition 12). Its matrix $G$ has a 1 for each edge (eq. 21):

@@ -109,7 +109,7 @@ assert abs(np.mean(errors["silhouette"]) - np.mean(errors["fdg"])) < 2
 # manual's page of results has the figures. A graph records which domain wins, and a small change
 # can make a quite different domain win. A thumbnail changes only a little when the shape does.
 #
-# Both methods also share a weakness: they trust the standard pose. That pose puts the heavier
+# FDG and the thumbnail share a weakness: they trust the standard pose. That pose puts the heavier
 # half of a shape on the left. A dent in the horse's belly makes its front the heavier half, so it
 # is laid upside down, and every range lands in another place.
 
@@ -131,6 +131,6 @@ panels = {
 pictures.image_strip(panels).save("lesson-9.png")
 
 # %% [markdown]
-# So the horse needs no fractal code. The code is a fine thing to understand, but for real
-# specimens selfsim's default method compares outlines, which need no pose. Whatever method you
-# meet next, try the thumbnail beside it.
+# So the horse needs no fractal code. The code is a fine thing to understand, but selfsim's
+# default method relies mostly on the shape's outline, which can be compared without a pose.
+# Whatever method you meet next, try the thumbnail beside it.

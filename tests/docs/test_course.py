@@ -13,6 +13,7 @@ from PIL import Image
 import selfsim
 from selfsim.course import grade
 from selfsim.course.exercises import EXERCISES
+from selfsim_reference.similarity.fitting import err
 
 FOLDER = Path(__file__).parents[2] / "lessons"
 LESSONS = sorted(FOLDER.glob("[0-9]*.py"))
@@ -72,6 +73,8 @@ def with_overlap(side, i, j, k, stage):
         ("pfams_pool", with_overlap, "overlap"),
         ("hausdorff_distance", one_direction, "both directions"),
         ("dependence_graph", lambda *inputs: SOLVED["dependence_graph"](*inputs).T, "Entry"),
+        ("lower_bounds", lambda R, domains: err(R, domains), "errors themselves"),
+        ("encoder", lambda image, size: SOLVED["encoder"](image, 4), "case 4"),
         ("lower_bounds", lambda R, domains: np.full(len(domains), 1e3), "could be discarded"),
     ],
 )

@@ -91,8 +91,24 @@ def test_steps_approach_the_fixed_point_under_an_uneven_division(page):
     for step in 0, 5, 30:
         screen.step.value = step
         gaps.append(float(cells(screen.numbers)[0][1]))
-    assert screen.code.parameters.division == (3, 5)
+    assert len(screen.original.plot.renderers[1].data_source.data["top"]) == 3 * 5
     assert gaps[0] > gaps[1] > gaps[2] < 1
+
+
+def test_a_refusal_stays_until_its_cause_is_gone(page):
+    screen = page.decoding
+    screen.range_size.value, screen.division[0].value = "16", 8
+    screen.step.value = 3
+    assert screen.message.text
+    screen.range_size.value = "8"
+    assert not screen.message.text
+
+
+def test_every_method_finds_the_horse(page):
+    screen = page.recognition
+    for method in screen.method.options:
+        screen.method.value = method
+        assert screen.matches[0].plot.title.text.startswith("horse"), method
 
 
 def test_a_turned_horse_is_recognised_and_is_dented_where_it_is_clicked(page):

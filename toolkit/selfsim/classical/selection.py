@@ -38,7 +38,9 @@ def fisher_coefficient(X: ArrayLike, y: ArrayLike, *, distance: Distance = "eucl
         features, labels = check_X_y(X, y, dtype=np.float64)
         check_classification_targets(labels)
     except (TypeError, ValueError) as error:
-        raise ParameterError(f"X must be rows of numbers, and y a class for each. {error}") from None
+        raise ParameterError(
+            f"X must be rows of numbers, and y a class for each. {error}"
+        ) from None
     every_column = np.arange(features.shape[1])
     return float(_fisher_criterion(features, labels, distance)(every_column[None])[0])
 

@@ -83,7 +83,7 @@ def _pfams_pool() -> Iterator[Question]:
         (8, 2, 1, 0, 5, "Stage 5 keeps every domain. Count the places in a row, and square it."),
         (8, 2, 1, 0, 3, "The stride runs along the whole list, across the ends of the rows."),
         (8, 2, 2, 1, 5, "If i = j, drop the domains that overlap range k. Ranges go by rows."),
-        (16, 2, 2, 6, 2, "Take every so-manieth domain first, and drop those that overlap last."),
+        (16, 2, 2, 6, 2, "Take every n-th domain first, and drop those that overlap last."),
     ]:
         image, options = _noise(side), {"variant": "pfams", "stage": stage}
         seen = similarity.domain_pool(image, (i, j), k, backend="reference", **options)
@@ -113,14 +113,16 @@ def _hausdorff_distance() -> Iterator[Question]:
 def _encoder() -> Iterator[Question]:
     step = np.full((16, 16), 50) + _noise(16, 2) // 10
     step[:4, :2] = 255
-    for image, hint in [
-        (_noise(8) // 4 + 20 * np.arange(8), "There is one domain. Try its four mappings."),
-        (sample_image("clouds", 12), "Keep the domain with the least squared error."),
-        (step, "Clip a7 to ±0.99 before you compute a8 and the error."),
+    flat_domain = np.tile([[8, 0], [0, 8]], (2, 2))
+    for image, size, hint in [
+        (_noise(8) // 4 + 20 * np.arange(8), 4, "There is one domain. Try its four mappings."),
+        (sample_image("clouds", 12), 4, "Keep the domain with the least squared error."),
+        (step, 4, "Clip a7 to ±0.99 before you compute a8 and the error."),
+        (flat_domain, 2, "The domain shrinks to a flat block, so a7 is 0. The first mapping wins."),
     ]:
-        code = pifs.encode(image, range_size=4, backend="reference")
+        code = pifs.encode(image, range_size=size, backend="reference")
         rows = np.column_stack([code.domains, code.mappings, code.contrast, code.brightness])
-        yield Question({"image": image.astype(float), "size": 4}, rows, hint)
+        yield Question({"image": image.astype(float), "size": size}, rows, hint)
 
 
 def _blob(side: int, seed: int) -> Bools:
@@ -131,7 +133,7 @@ def _dependence_graph() -> Iterator[Question]:
     for shape, division, hint in [
         (_blob(16, 0), 1, "The only domain overlaps all four ranges."),
         (np.ones((24, 24), bool), 1, "All domains tie here, and the first one wins."),
-        (_blob(32, 1), 1, "Compare with the shrunk domain as it is: do not round it, or fit it."),
+        (_blob(32, 1), 1, "Try all four mappings. Do not round the shrunk domain, or fit it."),
         (_blob(48, 2), 2, "A domain stays in its range's sub-image. Number ranges over the whole."),
     ]:
         partition = pifs.Partition(shape.shape, pifs.PifsParameters(division=division))
@@ -142,8 +144,13 @@ def _dependence_graph() -> Iterator[Question]:
 def _collage() -> Iterator[Question]:
     ramp, clouds = np.tile([0.0, 2, 4, 6], (4, 1)), sample_image("clouds", 16).astype(float)
     for coded, image, size, hint in [
-        (ramp, np.zeros((4, 4)), 2, "From black, each range becomes its own a8."),
-        (ramp, ramp, 2, "Read every domain from the old image, and write into a new one."),
+        (
+            ramp,
+            np.zeros((4, 4)),
+            2,
+            "From black, each range becomes its a8. Write into a new array.",
+        ),
+        (ramp, ramp, 2, "Shrink the domain, multiply it by a7, and add a8."),
         (clouds, clouds, 4, "Apply each range's mapping to its shrunk domain."),
     ]:
         code = pifs.encode(coded, range_size=size, backend="reference")
@@ -154,6 +161,8 @@ def _collage() -> Iterator[Question]:
 def _is_a_useful_bound(bounds: Floats, errors: Floats) -> str | None:
     if (above := np.flatnonzero(bounds > errors + 1e-9)).size:
         return f"The bound of domain {above[0]} is above its Err, so a winner could be discarded."
+    if np.allclose(bounds, errors):
+        return "These are the errors themselves. A bound saves time only if it needs no residuals."
     if (left := np.mean(bounds <= errors.min() + 1e-9)) > 0.5:
         return f"The bounds are safe, but {left:.0%} of the domains survive them. Aim under 50%."
     return None
@@ -163,7 +172,8 @@ def _lower_bounds() -> Iterator[Question]:
     for name in "cells", "clouds", "weave":
         image = sample_image(name, 32).astype(float)
         R, domains = range_block(image, 2, 5), np.asarray(prepare_domains(image, 2, 1))
-        hint = "Expected shows each Err. Centre R and D, find a, and take p = sign(R − mean R)."
+        domains[-1] = 7
+        hint = "Expected shows each Err. Take p = sign(R − mean R). The last domain is flat."
         yield Question(
             {"R": R, "domains": domains}, err(R, domains), hint, None, _is_a_useful_bound
         )

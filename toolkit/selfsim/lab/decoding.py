@@ -1,13 +1,14 @@
 """The screen of a PIFS: the steps from any start to its fixed point, under any division."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from bokeh.events import Tap
 from bokeh.layouts import column, row
-from bokeh.models import Button, Select, Slider
+from bokeh.models import Button, Select
 from numpy.typing import NDArray
-from PIL import Image
+from skimage.transform import resize_local_mean
 
 from selfsim import pifs
 from selfsim.lab.views import ImageView, Point, Screen, paragraph, table
@@ -28,11 +29,10 @@ class DecodingScreen(Screen):
         self.clicked: Point = _SIDE / 3, _SIDE / 3
 
         self.division = [
-            self.watch(Slider(title=title, start=1, end=8, value=2, step=1), self.encode)
-            for title in ("Rows of sub-images", "Columns of sub-images")
+            self.slider(f"{lines} of sub-images", 1, 8, 2, 1) for lines in ("Rows", "Columns")
         ]
         self.range_size = Select(title="Side of a range", options=["4", "8", "16"], value="4")
-        self.watch(self.range_size, self.encode)
+        self.watch(self.range_size)
         self.start = self.watch(Select(title="Start from", options=list(_STARTS), value="Stripes"))
         self.step = self.slider("Step", 0, _MOST_STEPS, 1, 1)
         forward = Button(label="Apply W once more")
@@ -55,23 +55,21 @@ class DecodingScreen(Screen):
         """Take the middle square, at a size that encodes in a moment."""
         top, left = np.subtract(image.shape, min(image.shape)) // 2
         square = image[top:, left:][: min(image.shape), : min(image.shape)]
-        small = Image.fromarray(square.astype(np.float32)).resize(
-            (_SIDE, _SIDE), Image.Resampling.BOX
-        )
-        self.image: Floats = np.asarray(small, float)
-        self.update(self.encode)
+        self.image: Floats = resize_local_mean(square, (_SIDE, _SIDE), preserve_range=True)
+        self.coded = lru_cache(1)(self._encode)
+        self.update()
 
-    def encode(self) -> None:
-        division = self.division[0].value, self.division[1].value
-        size = int(self.range_size.value)
-        self.code = pifs.encode(self.image, range_size=size, division=division)
-        self.attractor = pifs.decode(self.code)
+    def _encode(self, size: int, division: tuple[int, int]) -> tuple[pifs.Pifs, Floats]:
+        code = pifs.encode(self.image, range_size=size, division=division)
+        return code, pifs.decode(code)
 
     def choose_range(self, point: Point) -> None:
         self.clicked = point
 
     def draw(self) -> None:
-        code, partition = self.code, self.code.partition
+        division = self.division[0].value, self.division[1].value
+        code, attractor = self.coded(int(self.range_size.value), division)
+        partition = code.partition
         low, high = self.image.min(), self.image.max()
         start = low + (high - low) * _STARTS[self.start.value]
         iterate = pifs.decode(code, start=start, iterations=self.step.value)
@@ -87,12 +85,12 @@ class DecodingScreen(Screen):
             ["", "This step", "The fixed point"],
             [
                 "Largest difference from the fixed point",
-                number(np.abs(iterate - self.attractor).max()),
+                number(np.abs(iterate - attractor).max()),
                 0,
             ],
             [
                 "Likeness to the image (PSNR), in dB",
-                *(number(pifs.psnr(self.image, each)) for each in (iterate, self.attractor)),
+                *(number(pifs.psnr(self.image, each)) for each in (iterate, attractor)),
             ],
         )
 

@@ -83,12 +83,21 @@ class RecognitionScreen(Screen):
         )
 
     def open(self, image: NDArray[Any]) -> None:
-        self.image = image
+        self.yours = cache(lambda: _centred(extract(image)))
         self.update(self.restore)
 
     def restore(self) -> None:
-        name = self.choice.value
-        self.shape = _centred(extract(self.image)) if name == _YOURS else _stored()[name]
+        self.dented: Bools | None = None
+
+    @property
+    def shape(self) -> Bools:
+        if self.dented is not None:
+            return self.dented
+        return self.yours() if self.choice.value == _YOURS else _stored()[self.choice.value]
+
+    def try_every_method(self) -> None:
+        for method in self.method.options:
+            self.method.value = method
 
     def dent(self, point: Point) -> None:
         """The dent belongs to the shape, so it is placed as if the shape were not turned."""
@@ -96,7 +105,7 @@ class RecognitionScreen(Screen):
         centre = offset * np.exp(1j * np.radians(self.angle.value)) + _CANVAS * (0.5 + 0.5j)
         rows, columns = np.indices(self.shape.shape) + 0.5
         disc = np.abs(columns + 1j * rows - centre) <= self.radius.value
-        self.shape = np.where(disc, self.tool.value == "adds a disc", self.shape)
+        self.dented = np.where(disc, self.tool.value == "adds a disc", self.shape)
 
     def draw(self) -> None:
         grey = Image.fromarray(self.shape).convert("L")

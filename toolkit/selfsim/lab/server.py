@@ -34,7 +34,7 @@ def serve(image: NDArray[Any] | None, name: str, port: int, browse: bool) -> Non
         raise ParameterError(
             f"Cannot use port {port}: {error.strerror}. Leave --port out to get a free one."
         ) from None
-    page(Document())  # compiles every search now, so that no control waits for it
+    Page(Document(), first, name).recognition.try_every_method()  # no control waits to compile
     server.start()
     address = f"http://localhost:{server.port}/"
     say(f"The lab is at {address} until you press Ctrl-C.")
