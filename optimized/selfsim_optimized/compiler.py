@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import intrinsic
+from numba import extending
 
 from selfsim_optimized.internals import (
     WITHOUT_COUNTING,
@@ -19,6 +19,11 @@ F = TypeVar("F", bound=Callable[..., Any])
 _EVERY = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _INNER = _EVERY | {"no_cpython_wrapper": True, "pipeline_class": InnerCompiler}
 _LEAN = _INNER | WITHOUT_COUNTING | {"pipeline_class": LeanCompiler}
+
+
+def intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:
+    """A function of kernels that emits LLVM itself. `typer` gives its signature and its emitter."""
+    return cast("Callable[..., Any]", extending.intrinsic(typer))
 
 
 def kernel(function: F, **options: bool) -> F:

@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba.core import codegen, compiler, serialize
 from numba.core.runtime import rtsys
 from numba.misc.appdirs import user_cache_dir
@@ -76,6 +76,15 @@ class _LeanLibrary(_InnerLibrary):
                 block.terminator.set_metadata("llvm.loop", loop)
         super().add_ir_module(module)
 
+    def _optimize_functions(self, module: Any) -> None:
+        """Only enough to make it small before it is copied into its callers."""
+        module.data_layout = self._codegen._data_layout
+        passes = binding.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_instruction_combine_pass()
+        passes.add_simplify_cfg_pass()
+        passes.run(module, self._codegen._pass_builder())
+
 
 class _RememberedTyping:
     """Types each operation once, and compiles no copy of a function for a constant argument."""
@@ -101,7 +110,7 @@ _NEEDLESS = {
     *("WithLifting", "InlineClosureLikes", "MakeFunctionToJitFunction", "InlineInlinables"),
     *("InlineOverloads", "FindLiterallyCalls", "LiteralUnroll", "RewriteDynamicRaises"),
     *("LiteralPropagationSubPipelinePass", "NopythonRewrites"),
-    "NoPythonSupportedFeatureValidation",
+    *("NoPythonSupportedFeatureValidation", "IRLegalization", "AnnotateTypes"),
 }
 
 

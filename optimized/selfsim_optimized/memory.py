@@ -12,9 +12,9 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
-from selfsim_optimized.compiler import lean, lean_inlined
+from selfsim_optimized.compiler import intrinsic, lean, lean_inlined
 from selfsim_spec.arrays import Ints
 
 Span = Any
@@ -124,20 +124,17 @@ type_callable(operator.setitem)(
 )
 
 
-@lower_builtin(operator.getitem, _Span, types.Integer)
 def _get(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     model = context.data_model_manager[signature.return_type]
     at = address(context, builder, signature, values)
     return model.from_data(builder, builder.load(at, typ=model.get_data_type()))
 
 
-@lower_builtin(operator.setitem, _Span, types.Integer, types.Any)
 def _set(context: Any, builder: Any, signature: Any, values: Any) -> None:
     value = context.cast(builder, values[2], signature.args[2], signature.args[0].dtype)
     builder.store(value, address(context, builder, signature, values))
 
 
-@lower_builtin(operator.add, _Span, types.Integer)
 def _later(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     kind, skipped = (
         signature.args[0],
@@ -147,6 +144,11 @@ def _later(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         builder.sub(_opened(context, builder, kind, values[0])[1], skipped) if _CHECKED else None
     )
     return _closed(context, builder, kind, address(context, builder, signature, values, 0), length)
+
+
+lower_builtin(operator.getitem, _Span, types.Integer)(_get)
+lower_builtin(operator.setitem, _Span, types.Integer, types.Any)(_set)
+lower_builtin(operator.add, _Span, types.Integer)(_later)
 
 
 def new_arena(words: int) -> Ints:

@@ -74,7 +74,6 @@ def _primitive(
         1: lambda _, a: typed(a),
         2: lambda _, a, b: typed(a, b),
         3: lambda _, a, b, c: typed(a, b, c),
-        4: lambda _, a, b, c, d: typed(a, b, c, d),
     }
     primitive: Callable[..., Any] = intrinsic(prefer_literal=literal)(
         by_arity[result.__code__.co_argcount]
@@ -304,16 +303,13 @@ largest = _primitive(lambda a: a.dtype, _largest)
 
 sqrt = _primitive(lambda a: a, lambda ll, _, s, a: _call(ll, "sqrt", a.type, a))
 
-where_greater = _primitive(
-    lambda a, b, x, y: x,
-    lambda ll, _, s, a, b, x, y: ll.select(_compare(ll, s.args[0], a, b), x, y),
-)
-"""where_greater(a, b, x, y): x in the lanes where a > b, and y in the others."""
-
 multiply_add = _primitive(
     lambda a, b, c: a, lambda ll, _, s, a, b, c: _call(ll, "fmuladd", a.type, a, b, c)
 )
 """multiply_add(a, b, c): a * b + c on floats, fused where the processor can."""
+
+fused = _primitive(lambda a, b, c: a, lambda ll, _, s, a, b, c: _call(ll, "fma", a.type, a, b, c))
+"""fused(a, b, c): a * b + c with one rounding on every processor, if slowly on the oldest."""
 
 dot_pairs = _primitive(lambda sums, a, b: sums, _dot_pairs)
 """dot_pairs(sums, a, b): each int32 lane of a and b holds two int16; add their dot product."""

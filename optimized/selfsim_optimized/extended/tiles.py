@@ -163,15 +163,7 @@ def describe_tiles(
     def job(start: int) -> None:
         image, some = _compact(pixels, corners[start : start + size], side)
         found = tile_matches(image, some, side, parameters, n_jobs)
-        found = next(iter(found.values()))
-        given = (
-            np.array(image, float, order="C"),
-            some,
-            side,
-            precision,
-            found.errors.base,
-            found.winners.base,
-        )
+        given = np.array(image, float, order="C"), some, side, precision, *found
         _describe(*given, tuple(layout), ARCS, new_arena(words), values, start)
         work.advance(len(some))
 

@@ -13,8 +13,6 @@ acceptable Err, while an earlier domain is only within the tie of that one.
 from math import inf, sqrt
 from typing import NamedTuple
 
-import numpy as np
-
 from selfsim_optimized.compiler import lean, lean_inlined, settled
 from selfsim_optimized.memory import Span, doubles, ints, longs
 from selfsim_optimized.simd import splat
@@ -65,7 +63,7 @@ def _room_for_lad(arena: Span, pixels: int, lad: bool | None) -> Span | None:
 
 @lean_inlined
 def _most_notes(ranges: Ranges) -> int:
-    return min(16 * ranges.count + 256, 2**15)
+    return min(16 * ranges.rows + 256, 2**15)
 
 
 @lean
@@ -79,7 +77,7 @@ def begin(
     acceptable_error: float,
     tally: Span,
 ) -> Search:
-    rows, pixels, room = ranges.count, ranges.side * ranges.side, _most_notes(ranges)
+    rows, pixels, room = ranges.rows, ranges.side * ranges.side, _most_notes(ranges)
     standing, winner, horizon = doubles(arena, 8 * rows), longs(arena, rows), longs(arena, rows)
     for row in range(rows):
         own, squares = standing + 8 * row, ranges.squares[row]
@@ -175,7 +173,7 @@ def _offer(search: Search, row: int, position: int) -> None:
 def _settle(search: Search, keep: int) -> None:
     """Judge all but the first `keep` notes. The latest are the best, so they go first."""
     for at in range(search.tally[_NOTES] - 1, keep - 1, -1):
-        row, position = np.int64(search.notes[2 * at]), np.int64(search.notes[2 * at + 1])
+        row, position = search.notes[2 * at], search.notes[2 * at + 1]
         is_new = (position < search.horizon[row]) & (position != search.winner[row])
         if is_new & (search.lower[at] <= ceiling(search, row)):
             _offer(search, row, position)
@@ -214,8 +212,8 @@ def _judge_pool(search: Search, row: int, limit: int, pool: Span, stop: Span) ->
 def finish(arena: Span, search: Search, exhaustive: bool, stop: Span) -> None:
     """Settle every range. If `exhaustive`, no route has run."""
     _settle(search, 0)
-    pool = ints(arena, search.pools.count + 1)
-    for row in range(search.ranges.count):
+    pool = ints(arena, search.pools.size + 1)
+    for row in range(search.ranges.rows):
         own, ended = search.standing + 8 * row, search.horizon[row] < OPEN
         if stop[0]:
             return
@@ -223,7 +221,7 @@ def finish(arena: Span, search: Search, exhaustive: bool, stop: Span) -> None:
             _judge_pool(search, row, 1, pool, stop)
         elif exhaustive or own[_DOUBT] or (ended and own[_ERROR] > own[_ACCEPTABLE]):
             search.tally[IN_DOUBT] += not exhaustive
-            _judge_pool(search, row, search.pools.count, pool, stop)
+            _judge_pool(search, row, search.pools.size, pool, stop)
         elif search.winner[row] < 0:
             own[_ERROR] = judge(search, row, search.winner[row])[2]
 

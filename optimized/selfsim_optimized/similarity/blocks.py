@@ -2,7 +2,7 @@
 
 A block is named by its position, top · side + left, which ascends in raster order. Whatever is
 needed at every position comes from merging neighbouring windows, which doubles their width or
-their height each time. Positions whose window leaves the tile hold rubbish.
+their height each time. Positions whose window leaves the tile mean nothing.
 
 Each block is measured from its own first pixel and scaled by its own *gain*, a power of two that
 brings its contrast between 1 and 2. So no pixel costs precision in a block that does not hold it.
@@ -91,7 +91,7 @@ class Ranges(NamedTuple):
     slack: Span
     """Readings 4 and 20. The slack is infinite for a flat range."""
     first: int
-    count: int
+    rows: int
     side: int
     tile_side: int
 
@@ -126,6 +126,7 @@ def shrink(tile: Tile, held: int, factor: int) -> None:
     row, boxes = tile.side * tile.depth, tile.boxes
     if not 0 < held <= factor:
         held = 1
+        store(boxes, tile.side * row, splat(tile.pixels[tile.side * row - 1], DOUBLES))
         for at in range(0, tile.side * row, DOUBLES):
             store(boxes, at, load(tile.pixels, at, DOUBLES))
     for merge in range(2 * lowest_bit(held), 2 * lowest_bit(factor)):

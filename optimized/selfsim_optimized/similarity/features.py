@@ -1,6 +1,7 @@
 """The search as a whole: from an image and the corners of its tiles to features or matches."""
 
 from functools import partial
+from math import isqrt
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,15 +24,15 @@ LARGEST_IN_LANES = 16
 _PIXELS_AT_ONCE = 2**22
 """No more than this is copied to float64 at a time, unless it is one tile."""
 
-_FOR_THREADS, _FOR_CTRL_C = 2**22, 2**28
-"""The work, in pairs of pixels of a tile, that repays starting threads, and that may take long."""
+_FOR_A_THREAD, _FOR_CTRL_C = 2**18, 2**28
+"""Work, as pairs of a tile's pixels, that takes as long as starting a thread, and that is long."""
 
 _WHOLE = np.zeros((1, 2), np.int64)
 _NO_FLOATS, _NO_INTS = np.empty((0, 0)), np.empty((0, 0), np.int64)
 
 
 class TileMatches(NamedTuple):
-    """One level of many tiles. Entry [t, r, c] is the range in row r and column c of tile t."""
+    """A row for each tile, with the ranges of one level after another, each in raster order."""
 
     errors: Floats
     winners: Ints
@@ -54,11 +55,9 @@ def run(
 ) -> list[Ints]:
     """Search tiles of a C-contiguous image. Returns each thread's `Search.tally`."""
     side, tiles, each = jobs.options.side, len(corners), len(jobs.jobs)
-    work, claims = (
-        tiles * side**2 * (side**2 + 512) * (16 if jobs.lad else 1),
-        np.zeros(1, np.int64),
-    )
-    threads = thread_count(n_jobs) if work >= _FOR_THREADS else 1
+    work, claims = tiles * side**4 * (16 if jobs.lad else 1), np.zeros(1, np.int64)
+    threads = isqrt(work // _FOR_A_THREAD)
+    threads = min(thread_count(n_jobs), threads) if threads > 1 else 1
     in_lanes = side <= LARGEST_IN_LANES and tiles > 1 and not jobs.lad
     if in_lanes:
         batch, total = DOUBLES * 256 // side**2, tiles
@@ -67,15 +66,15 @@ def run(
     words = arena_words(side, jobs.bounds is not None) * (DOUBLES if in_lanes else 1)
 
     kernel, options = search_lanes if in_lanes else search_tiles, tuple(jobs.options)
-    given = image, precision, corners, jobs.jobs, options, jobs.bounds, jobs.lad
-    given += tuple(found), claims, batch
+    what = image, precision, corners, jobs.jobs, options, jobs.bounds, jobs.lad
+    given = *what, tuple(found), claims, batch
 
     def on_thread(_: int) -> Ints:
         tally = np.zeros(8, np.int64)
         stoppable(partial(kernel, given, new_arena(words), tally), is_long=work >= _FOR_CTRL_C)
         return tally
 
-    if work < _FOR_THREADS:
+    if threads == 1 and work < _FOR_CTRL_C:
         return [on_thread(0)]
     with task("Searching", total, done=lambda: max(claims[0] - threads, 0) * batch):
         return map_threads(on_thread, range(min(threads, -(-total // batch))), threads)
@@ -99,7 +98,7 @@ def _search_tiles(
             some = slice(first, first + at_once)
             stack = np.ascontiguousarray(windows[corners[some, 0], corners[some, 1]], np.float64)
             stacked = np.outer(np.arange(len(stack)), (side, 0))
-            part = Found(*(array[some] for array in found))
+            part = Found(found.shares[some], found.errors[some], found.winners[some])
             run(stack.reshape(-1, side), stacked, precision, jobs, part, n_jobs)
             work.advance(len(stack))
 
@@ -111,14 +110,6 @@ def _features(jobs: Plan, shares: Floats) -> Floats:
 def _with_matches(jobs: Plan, tiles: int) -> Found:
     shape = tiles, jobs.offsets[-1]
     return Found(np.empty((tiles, len(jobs.jobs))), np.empty(shape), np.empty(shape, np.int64))
-
-
-def _by_level(jobs: Plan, *arrays: NDArray[Any]) -> list[list[Any]]:
-    """Each level's part of each array, with its last axis as a grid."""
-    return [
-        [array[..., first:stop].reshape(*array.shape[:-1], 2**i, 2**i) for array in arrays]
-        for (i, _), first, stop in zip(jobs.levels, jobs.offsets, jobs.offsets[1:], strict=False)
-    ]
 
 
 def tile_features(
@@ -140,13 +131,12 @@ def tile_matches(
     side: int,
     parameters: SimilarityParameters,
     n_jobs: int | None = None,
-) -> dict[Level, TileMatches]:
+) -> TileMatches:
     """What lies behind `tile_features`, range by range."""
     jobs = plan(side, parameters)
     found = _with_matches(jobs, len(corners))
     _search_tiles(pixels, corners, jobs, found, n_jobs)
-    levels = _by_level(jobs, found.errors, found.winners)
-    return {level: TileMatches(*parts) for level, parts in zip(jobs.levels, levels, strict=True)}
+    return TileMatches(found.errors, found.winners)
 
 
 def matches_of(image: GreyImage, jobs: Plan, n_jobs: int | None) -> dict[Level, Matches]:
@@ -154,11 +144,13 @@ def matches_of(image: GreyImage, jobs: Plan, n_jobs: int | None) -> dict[Level, 
     run(image.pixels, _WHOLE, image.epsilon, jobs, found, n_jobs)
     rows, columns = np.divmod(found.winners[0], jobs.options.side)
     columns[rows < 0] = NO_DOMAIN
-    levels = _by_level(jobs, found.errors[0], rows, columns, *found.fits)
-    features = _features(jobs, found.shares)[0].tolist()
+    arrays, features = (
+        (found.errors[0], rows, columns, *found.fits),
+        _features(jobs, found.shares)[0],
+    )
     return {
-        level: Matches(feature, *parts)
-        for level, feature, parts in zip(jobs.levels, features, levels, strict=True)
+        (i, j): Matches(feature, *(each[at : at + 4**i].reshape(2**i, -1) for each in arrays))
+        for (i, j), at, feature in zip(jobs.levels, jobs.offsets, features.tolist(), strict=False)
     }
 
 

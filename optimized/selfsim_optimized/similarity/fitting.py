@@ -2,7 +2,7 @@
 
 from selfsim_optimized.compiler import lean_inlined
 from selfsim_optimized.memory import Span
-from selfsim_optimized.simd import Vec, absolute, load, splat, sqrt, where
+from selfsim_optimized.simd import Vec, absolute, fused, load, splat, sqrt, where
 from selfsim_optimized.similarity.blocks import Domains, centre, fourfold, sum_of_four
 from selfsim_spec.similarity import ErrorMeasure
 
@@ -24,10 +24,10 @@ def least_squares(r: Span, d: Span, pixels: int, inverse: Vec, measure: int) -> 
     four = fourfold(inverse)
     sums = load(r, 0, four) * load(d, 0, four)
     for at in range(len(four), pixels * len(inverse), len(four)):
-        sums += load(r, at, four) * load(d, at, four)
+        sums = fused(load(r, at, four), load(d, at, four), sums)
     a, sums = sum_of_four(sums) * inverse, splat(-0.0, four)
     for at in range(0, pixels * len(inverse), len(four)):
-        e = load(r, at, four) - fourfold(a) * load(d, at, four)
+        e = fused(fourfold(-0.0 - a), load(d, at, four), load(r, at, four))
         sums += e * e if measure == RMS else absolute(e)
     error = sum_of_four(sums) * (1 / pixels)
     return a, sqrt(error) if measure == RMS else error

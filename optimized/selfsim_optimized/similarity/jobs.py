@@ -130,7 +130,8 @@ def _ranges_per_job(side: int, tile_side: int) -> int:
 def plan(side: int, parameters: SimilarityParameters, level: Level | None = None) -> Plan:
     """For one level, or for all those of the parameters."""
     levels = (level,) if level else tuple(parameters.levels(side))
-    jobs, starts, offsets = [], [], [0]
+    jobs: list[tuple[int, ...]] = []
+    starts, offsets = [], [0]
     for i, j in levels:
         range_side, factor, ranges = side >> i, 1 << i - j, 4**i
         count, route = (

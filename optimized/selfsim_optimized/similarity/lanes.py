@@ -90,7 +90,7 @@ def _count_accepted(classifier: Classifier | None, intervals: Vec, pools: Pools)
     count = splat(0, DOUBLES)
     if classifier is None:
         return count
-    for number in range(pools.count if classifier.thinning > 1 else 0):
+    for number in range(pools.size if classifier.thinning > 1 else 0):
         count += where(
             _accepts(classifier, intervals, pools.candidates[number]), splat(1, count), 0
         )
@@ -126,7 +126,7 @@ def _best(
     left = _count_accepted(classifier, intervals, pools)
     least, winner = zero + np.inf, splat(NO_DOMAIN, DOUBLES)
     chosen = least_squares(r, r, pixels, zero, measure)[1]  # the flat fit
-    for number in range(pools.count - 1, -1, -1):
+    for number in range(pools.size - 1, -1, -1):
         position, d = pools.candidates[number], domains + number * (pixels + 1) * DOUBLES
         keeps, left = _keeps(classifier, intervals, position, left)
         if (pools.overlap and not bits(apart(pools, own, splat(position, 1)))) or not bits(keeps):
@@ -156,12 +156,12 @@ def _search_level(
         d = centred + number * (pixels + 1) * DOUBLES
         store(d, 0, centre_domain(domains, candidates[number], d + DOUBLES, feature)[1])
     measure, limit = options.measure, options.acceptable_error
-    for row in range(ranges.count):
+    for row in range(ranges.rows):
         if pixels == 4 and measure == MAE:  # most pairs: as constants, they need no inner loop
             error, winner = _best(ranges, row, pools, classifier, centred, 4, MAE, limit)
         else:
             error, winner = _best(ranges, row, pools, classifier, centred, pixels, measure, limit)
-        feature += error * (1 / ranges.count)
+        feature += error * (1 / ranges.rows)
         for lane in range(min(setting.tiles - first, DOUBLES) if found.ranges else 0):
             at = (first + lane) * found.ranges + job[OFFSET] + row
             found.errors[at], found.winners[at] = error[lane], winner[lane]

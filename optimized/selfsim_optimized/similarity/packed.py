@@ -26,8 +26,6 @@ from selfsim_optimized.simd import (
     counting,
     dot_pairs,
     gather,
-    join,
-    least_lane,
     load,
     lowest_bit,
     maximum,
@@ -38,13 +36,11 @@ from selfsim_optimized.simd import (
     view,
     where,
 )
-from selfsim_optimized.similarity.best import GATHERED, JUDGED, Search, ceiling, enough, note
-from selfsim_optimized.similarity.blocks import position_of
-from selfsim_optimized.similarity.estimates import ROUNDING, Pair, bounds, correlation
+from selfsim_optimized.similarity.best import GATHERED, JUDGED, Search, ceiling, enough
+from selfsim_optimized.similarity.estimates import ROUNDING, Group, refine
 from selfsim_optimized.similarity.pools import (
     WORD,
     accepted,
-    apart,
     is_classified,
     thinned,
     thinning_of,
@@ -55,8 +51,6 @@ ONE = 2**15 - 1
 """What stands for 1 in 16 bits."""
 
 _GROUPS = WORD // WIDTH
-_AT_ONCE = 64
-"""So many ranges take each step together, so that no step waits for the one before."""
 _ALL_LANES = 2**WIDTH - 1
 _MASK = np.uint16 if WIDTH == 16 else np.uint8
 _TO_WHOLE = 1.5 * 2**23
@@ -81,10 +75,6 @@ class Packed(NamedTuple):
     """Which passed the first test."""
     accepted: Span
     """How many candidates each row has accepted so far."""
-    groups: Span
-    """Each entry · groups + group that is left."""
-    values: Span
-    """Two vectors for each of those: ρ, and later the two bounds."""
 
 
 @lean_inlined
@@ -131,7 +121,7 @@ def _pack_group(search: Search, packed: Packed, group: int) -> None:
 def _list_rows(search: Search, packed: Packed, word: int) -> int:
     pools, count = search.pools, 0
     earliest = pools.candidates[word * WORD]
-    for row in range(search.ranges.count):
+    for row in range(search.ranges.rows):
         mask = accepted(pools, pools.classes, row, word) if search.horizon[row] > earliest else 0
         packed.rows[count] = row
         packed.pools[count] = kept = thinned(pools.classes, mask, packed.accepted[row])
@@ -154,21 +144,23 @@ def _compare(passed: Span, least: np.int32, sums: Vec) -> None:
 
 
 @lean_inlined
-def _screen(packed: Packed, pairs: int, first: int, stop: int) -> None:
+def _screen(packed: Packed, pairs: int, count: int) -> None:
     """The first test, for 4 ranges × 2 groups at a time."""
     zero = splat(np.int32(0), WIDTH)
-    for entry in range(first, stop, 4):
+    for entry in range(0, count, 4):
         rows, passed = packed.rows + entry, retyped(packed.passed + entry, _MASK)
         a, b = packed.probes + rows[0] * pairs, packed.probes + rows[1] * pairs
         c, d = packed.probes + rows[2] * pairs, packed.probes + rows[3] * pairs
         least = gather(packed.least, 0, load(rows, 0, 4))
         for group in range(0, _GROUPS, 2):
             of_a = of_b = of_c = of_d = zero, zero
-            for pair in range(pairs):
-                at = pair * WORD + group * WIDTH
-                domains = load(packed.pairs, at, WIDTH), load(packed.pairs, at + WIDTH, WIDTH)
-                of_a, of_b = _add(of_a, domains, a[pair]), _add(of_b, domains, b[pair])
-                of_c, of_d = _add(of_c, domains, c[pair]), _add(of_d, domains, d[pair])
+            for eight in range(pairs >> 3):
+                for step in range(8):
+                    pair = 8 * eight + step
+                    at = pair * WORD + group * WIDTH
+                    domains = load(packed.pairs, at, WIDTH), load(packed.pairs, at + WIDTH, WIDTH)
+                    of_a, of_b = _add(of_a, domains, a[pair]), _add(of_b, domains, b[pair])
+                    of_c, of_d = _add(of_c, domains, c[pair]), _add(of_d, domains, d[pair])
             _compare(passed + group, least[0], of_a)
             _compare(passed + (group + _GROUPS), least[1], of_b)
             _compare(passed + (group + 2 * _GROUPS), least[2], of_c)
@@ -176,67 +168,26 @@ def _screen(packed: Packed, pairs: int, first: int, stop: int) -> None:
 
 
 @lean_inlined
-def _pair(packed: Packed, probes: Probes, group: int, side: int) -> tuple[int, Pair]:
-    row, first = packed.rows[group // _GROUPS], group % _GROUPS * WIDTH
-    r, d = probes.ranges + row * side * side, packed.units + first * side * side
-    return row, Pair(r, d, side, WIDTH, None)
-
-
-@lean_inlined
-def _sift(search: Search, packed: Packed, probes: Probes, first: int, stop: int, side: int) -> int:
-    """Both tests, for some entries of `rows`. Returns how many groups are left."""
-    _screen(packed, side * side >> 1, first, stop)
-    count = kept = 0
-    for entry in range(first, stop, 8):
+def _refine_passed(search: Search, packed: Packed, probes: Probes, count: int) -> None:
+    side, pixels = search.ranges.side, search.ranges.side * search.ranges.side
+    margin, pools = splat(np.float32(8 * pixels * ROUNDING), WIDTH), retyped(packed.pools, _MASK)
+    for entry in range(0, count, 8):
         left = load(packed.passed, entry, 8) & load(packed.pools, entry, 8)
         groups = bits(view(left, _MASK) == 0) ^ (1 << 4 * _GROUPS << 4 * _GROUPS) - 1
         while groups:
-            packed.groups[count] = entry * _GROUPS + lowest_bit(groups)
-            count, groups = count + 1, groups & groups - 1
-    for at in range(count):
-        rho = correlation(_pair(packed, probes, packed.groups[at], side)[1])
-        store(packed.values, 2 * at * WIDTH, rho)
-    for at in range(count):
-        group, margin = packed.groups[at], 8 * side * side * ROUNDING
-        (row, pair), rho = (
-            _pair(packed, probes, group, side),
-            load(packed.values, 2 * at * WIDTH, WIDTH),
-        )
-        lower, upper = bounds(pair, rho, margin, search.measure, search.lad, ceiling(search, row))
-        packed.groups[kept] = group
-        store(packed.values, 2 * kept * WIDTH, join(lower, upper))
-        kept += bits(lower <= ceiling(search, row)) & retyped(packed.pools, _MASK)[group] != 0
-    return kept
-
-
-@lean_inlined
-def _note_group(search: Search, packed: Packed, probes: Probes, at: int) -> None:
-    group, values = packed.groups[at], packed.values + 2 * at * WIDTH
-    row, first, lower = (
-        packed.rows[group // _GROUPS],
-        group % _GROUPS * WIDTH,
-        load(values, 0, WIDTH),
-    )
-    positions = load(packed.positions, first, WIDTH)
-    mask = bits((lower <= ceiling(search, row)) & (positions < search.horizon[row]))
-    mask &= retyped(packed.pools, _MASK)[group]
-    if search.pools.overlap:
-        mask &= bits(apart(search.pools, position_of(search.ranges, row), positions))
-    lane = least_lane(
-        load(values, WIDTH, WIDTH), mask
-    )  # first, since it usually rules out the rest
-    while mask:
-        note(search, row, packed.positions[first + lane], values[lane], values[WIDTH + lane])
-        mask &= bits((lower <= ceiling(search, row)) & (positions < search.horizon[row]))
-        mask &= ~(1 << lane)
-        lane = lowest_bit(mask)
-    cosine = least_cosine(probes, row, ceiling(search, row), search.measure)
-    packed.least[row] = (cosine - search.ranges.side * (1.2 / ONE)) * (ONE * ONE)
+            at, groups = entry * _GROUPS + lowest_bit(groups), groups & groups - 1
+            row, first = packed.rows[at >> lowest_bit(_GROUPS)], (at & _GROUPS - 1) * WIDTH
+            group = Group(
+                probes.ranges + row * pixels, packed.units + first * pixels, side, 1, 0, None
+            )
+            if refine(search, row, group, margin, packed.positions + first, pools[at]):
+                cosine = least_cosine(probes, row, ceiling(search, row), search.measure)
+                packed.least[row] = (cosine - side * (1.2 / ONE)) * (ONE * ONE)
 
 
 @lean
 def search_packed(arena: Span, search: Search, stop: Span) -> None:
-    pools, rows, side = search.pools, search.ranges.count, search.ranges.side
+    pools, rows, side = search.pools, search.ranges.rows, search.ranges.side
     pixels, probes = side * side, make_probes(arena, search.ranges, search.measure)
     packed = Packed(
         positions=ints(arena, WORD),
@@ -248,13 +199,11 @@ def search_packed(arena: Span, search: Search, stop: Span) -> None:
         pools=longs(arena, rows),
         passed=longs(arena, rows),
         accepted=longs(arena, rows),
-        groups=ints(arena, _AT_ONCE * _GROUPS),
-        values=singles(arena, 2 * _AT_ONCE * WORD),
     )
     for at in range(0, rows * pixels, 16):
         halves = convert(_whole(load(probes.directions, at, 16)), np.int16)
         store(packed.probes, at >> 1, view(halves, np.int32))
-    words, in_order = (pools.count + WORD - 1) // WORD, thinning_of(pools.classes) > 1
+    words, in_order = (pools.size + WORD - 1) // WORD, thinning_of(pools.classes) > 1
     for row in range(rows):
         packed.least[row], packed.accepted[row] = -1, 0
         in_order |= search.horizon[row] > 0 and enough(search, row) > 0.25
@@ -274,14 +223,8 @@ def search_packed(arena: Span, search: Search, stop: Span) -> None:
         if count == 0:
             continue
         for lane in range(WORD):
-            packed.positions[lane] = pools.candidates[min(word * WORD + lane, pools.count - 1)]
+            packed.positions[lane] = pools.candidates[min(word * WORD + lane, pools.size - 1)]
         for group in range(_GROUPS):
             _pack_group(search, packed, group)
-        for first in range(0, count, _AT_ONCE):
-            last = min(first + _AT_ONCE, count)
-            if side == 4:  # as a constant, the side needs no inner loops
-                kept = _sift(search, packed, probes, first, last, 4)
-            else:
-                kept = _sift(search, packed, probes, first, last, 8)
-            for at in range(kept):
-                _note_group(search, packed, probes, at)
+        _screen(packed, pixels >> 1, count)
+        _refine_passed(search, packed, probes, count)

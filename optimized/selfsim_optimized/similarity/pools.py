@@ -60,12 +60,14 @@ class Classes(NamedTuple):
     """Of the candidate at each position."""
     words: Span
     """After `count_accepted`: each word's accepted candidates, and how many come before."""
+    counted: Span
+    """The row that those are for."""
 
 
 class Pools(NamedTuple):
     candidates: Span
     """Ascending positions."""
-    count: int
+    size: int
     classes: Classes | None
     overlap: int
     """The side within which a domain overlaps a range (reading 7), or 0 if it may."""
@@ -108,9 +110,9 @@ def classify(
     if classifier is None:
         return None
     words, plane = (count + WORD - 1) // WORD, classifier.plane
-    intervals, own_keys = doubles(arena, 6 * ranges.count), singles(arena, 4 * ranges.count)
+    intervals, own_keys = doubles(arena, 6 * ranges.rows), singles(arena, 4 * ranges.rows)
     keys, hulls = singles(arena, 3 * WORD * words), singles(arena, 8 * words)
-    for row in range(ranges.count):
+    for row in range(ranges.rows):
         doubt = 0.0
         for axis in range(3):
             own = classifier.of_ranges[axis * plane + position_of(ranges, row)]
@@ -133,11 +135,9 @@ def classify(
     numbers = ints(arena, plane)
     for number in range(count):
         numbers[candidates[number]] = number
-    room = longs(arena, 2 * words)
-    thinning = classifier.thinning
-    return Classes(
-        classifier.of_domains, plane, thinning, intervals, own_keys, keys, hulls, numbers, room
-    )
+    room, counted = longs(arena, 2 * words), longs(arena, 1)
+    counted[0], given = -1, (classifier.of_domains, plane, classifier.thinning)
+    return Classes(*given, intervals, own_keys, keys, hulls, numbers, room, counted)
 
 
 @lean_inlined
@@ -152,10 +152,12 @@ def _accepts(classes: Classes, row: int, position: int) -> bool:
 @lean_inlined
 def accepted(pools: Pools, classes: Classes | None, row: int, word: int) -> int:
     """The candidates of one word that satisfy eq. 11."""
-    left = pools.count - word * WORD
+    left = pools.size - word * WORD
     present = -1 if left >= WORD else (1 << left) - 1
     if classes is None:
         return present
+    if classes.counted[0] == row:
+        return int(classes.words[2 * word])
     own, hull = load(classes.own_keys, 4 * row, 4), classes.hulls + 8 * word
     if bits(maximum(load(hull, 0, 4) - own, own - load(hull, 4, 4)) > 1 + own[3]):
         return 0
@@ -209,7 +211,7 @@ def apart(pools: Pools, own: int, positions: Vec) -> Vec:
 def list_pool(pools: Pools, row: int, own: int, limit: int, out: Span) -> int:
     """The positions in a range's pool, up to a limit. Returns how many there were."""
     count = before = word = 0
-    while word * WORD < pools.count:
+    while word * WORD < pools.size:
         mask = accepted(pools, pools.classes, row, word)
         kept = thinned(pools.classes, mask, before)
         while kept:
@@ -223,15 +225,17 @@ def list_pool(pools: Pools, row: int, own: int, limit: int, out: Span) -> int:
 
 
 @lean
-def count_accepted(pools: Pools, classes: Classes | None, row: int) -> None:
-    """Get ready to be asked `in_class` about this range."""
+def count_accepted(pools: Pools, classes: Classes | None, row: int) -> int:
+    """How many candidates a range accepts. If it thins them, `in_class` needs this first."""
     if classes is None:
-        return
+        return pools.size
     before = 0
-    for word in range((pools.count + WORD - 1) // WORD if classes.thinning > 1 else 0):
+    for word in range((pools.size + WORD - 1) // WORD):
         mask = accepted(pools, classes, row, word)
         classes.words[2 * word], classes.words[2 * word + 1] = mask, before
         before += count_bits(mask)
+    classes.counted[0] = row
+    return before
 
 
 @lean_inlined

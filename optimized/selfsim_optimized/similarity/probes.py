@@ -37,9 +37,9 @@ class Probes(NamedTuple):
 @lean
 def make_probes(arena: Span, ranges: Ranges, measure: int) -> Probes:
     pixels = ranges.side * ranges.side
-    units, directions = singles(arena, ranges.count * pixels), singles(arena, ranges.count * pixels)
-    scales = doubles(arena, 2 * ranges.count)
-    for row in range(ranges.count):
+    units, directions = singles(arena, ranges.rows * pixels), singles(arena, ranges.rows * pixels)
+    scales = doubles(arena, 2 * ranges.rows)
+    for row in range(ranges.rows):
         shrink = 1 / sqrt(ranges.squares[row]) if ranges.squares[row] else 0.0
         sizes = signs = splat(0.0, 8)
         for at in range(row * pixels, (row + 1) * pixels, 8):

@@ -30,9 +30,9 @@ from selfsim_optimized.simd import (
     store,
     where,
 )
-from selfsim_optimized.similarity.best import Search, ceiling, note
+from selfsim_optimized.similarity.best import Search, ceiling
 from selfsim_optimized.similarity.blocks import DOUBLES, Ranges, position_of
-from selfsim_optimized.similarity.estimates import ROUNDING, Pair, bounds, correlation
+from selfsim_optimized.similarity.estimates import ROUNDING, Group, refine
 from selfsim_optimized.similarity.fourier import (
     Complex,
     correlate,
@@ -41,10 +41,14 @@ from selfsim_optimized.similarity.fourier import (
     transform_blocks,
     transform_plane,
 )
-from selfsim_optimized.similarity.pools import WORD, apart, count_accepted, in_class
+from selfsim_optimized.similarity.pools import (
+    apart,
+    count_accepted,
+    in_class,
+    is_classified,
+    thinning_of,
+)
 from selfsim_optimized.similarity.probes import Probes, least_cosine, make_probes
-
-_WAITING = 16
 
 _TYPICAL, _LARGEST = 2.0**-60, 1e30
 """The contrast that a typical range is given, and where values are clipped."""
@@ -64,10 +68,8 @@ class Planes(NamedTuple):
     positions: Span
     vectors: Span
     """The first spot of each vector that holds a candidate."""
-    count: int
-    waiting: Span
-    """The spots that are next to be bounded."""
-    rho: Span
+    filled: int
+    """How many there are."""
     width: int
     pitch: int
 
@@ -76,9 +78,9 @@ class Planes(NamedTuple):
 def _typical(ranges: Ranges) -> int:
     """The row with the median contrast, of those that are not flat."""
     best, least = 0, inf
-    for row in range(ranges.count):
+    for row in range(ranges.rows):
         balance = 0
-        for other in range(ranges.count):
+        for other in range(ranges.rows):
             gap = ranges.gain[row] - ranges.gain[other] if ranges.squares[other] else 0.0
             balance += int(gap > 0) - int(gap < 0)
         if ranges.squares[row] and abs(balance) < least:
@@ -138,13 +140,15 @@ def _split(arena: Span, search: Search) -> Planes:
         store(slack, at, splat(np.float32(np.nan), WIDTH))
         store(values, at, splat(np.float32(0), WIDTH))
         store(scale, at, splat(np.float32(0), WIDTH))
+        store(mean, at, splat(np.float32(0), WIDTH))
+        store(moved, at, splat(np.float32(0), WIDTH))
     for top in range(0, area, tile_side):
         for first in range(top, top + factor):
             line = values + _spot(first, tile_side, factor, pitch)
             for column in range(width):
                 line[column] = scaled[first + column * factor]
-    for number in range(pools.count):
-        position = np.int64(pools.candidates[number])
+    for number in range(pools.size):
+        position = pools.candidates[number]
         spot, length = _spot(position, tile_side, factor, pitch), sqrt(squares[position])
         inverse = 1 / length if domains.gain[position] else 0.0
         away = 4 * ROUNDING * (side * (abs(means[position]) + 1e-24) * inverse + 1)
@@ -157,43 +161,35 @@ def _split(arena: Span, search: Search) -> Planes:
         vectors[count] = at
         count += bits(load(slack, at, WIDTH) >= 0.0) != 0
     give_back(arena, mark)
-    waiting, rho = ints(arena, _WAITING), singles(arena, _WAITING)
-    return Planes(
-        values, mean, scale, moved, slack, positions, vectors, count, waiting, rho, width, pitch
-    )
+    return Planes(values, mean, scale, moved, slack, positions, vectors, count, width, pitch)
 
 
 @lean_inlined
-def _pair(planes: Planes, probes: Probes, row: int, spot: int, side: int) -> Pair:
-    scale = splat(planes.scale[spot], WIDTH)
-    to_unit = scale, scale * -planes.mean[spot]
-    return Pair(
-        probes.ranges + row * side * side, planes.values + spot, side, planes.pitch, to_unit
+def _refine(search: Search, planes: Planes, probes: Probes, row: int, at: int, mask: int) -> bool:
+    """Those of the mask's domains that are in the range's pool, of the vector at this spot."""
+    side, positions, scale = (
+        search.ranges.side,
+        planes.positions + at,
+        load(planes.scale, at, WIDTH),
     )
-
-
-@lean_inlined
-def _refine(search: Search, planes: Planes, probes: Probes, row: int, count: int) -> None:
-    """Bound the domains that wait, and note those that can win."""
-    side = search.ranges.side
-    for at in range(count):
-        planes.rho[at] = correlation(_pair(planes, probes, row, planes.waiting[at], side))[0]
-    for at in range(count):
-        spot, rho = planes.waiting[at], splat(planes.rho[at], WIDTH)
-        pair, limit = _pair(planes, probes, row, spot, side), ceiling(search, row)
-        margin = 3 * planes.moved[spot] + (side * side / WIDTH + 32) * ROUNDING
-        lower, upper = bounds(pair, rho, margin, search.measure, search.lad, limit)
-        if margin == inf or lower[0] <= limit:
-            known = (lower[0] + 0.0, upper[0] + 0.0) if margin < inf else (0.0, inf)
-            note(search, row, planes.positions[spot], known[0], known[1])
+    unseen = mask = mask & bits(load(positions, 0, WIDTH) < search.horizon[row])
+    while unseen and is_classified(search.pools.classes):
+        lane, unseen = lowest_bit(unseen), unseen & unseen - 1
+        mask ^= (not in_class(search.pools.classes, row, positions[lane])) << lane
+    to_unit = scale, -0.0 - scale * load(planes.mean, at, WIDTH)
+    group = Group(
+        probes.ranges + row * side * side, planes.values + at, side, side, planes.pitch, to_unit
+    )
+    margin = 3 * load(planes.moved, at, WIDTH) + (3 * side + 16) * ROUNDING
+    return mask != 0 and refine(search, row, group, margin, positions, mask)
 
 
 @lean_inlined
 def _cosines(search: Search, planes: Planes, row: int, products: Span) -> float:
-    """Replace a probe's products by the most that each cosine can be. Returns the largest."""
+    """Pack the most that each cosine can be over a probe's products. Returns the largest."""
     pools, own, most = search.pools, position_of(search.ranges, row), splat(np.float32(0), WIDTH)
     line, near = own // pools.tile_side * planes.pitch, pools.overlap * planes.pitch
-    for vector in range(planes.count):
+    for vector in range(planes.filled):
         at = planes.vectors[vector]
         slack, product = load(planes.slack, at, WIDTH), absolute(load(products, at, WIDTH))
         cosine = minimum(multiply_add(product, load(planes.scale, at, WIDTH), slack), 1.0)
@@ -202,8 +198,6 @@ def _cosines(search: Search, planes: Planes, row: int, products: Span) -> float:
             cosine = where(apart(pools, own, load(planes.positions, at, WIDTH)), cosine, -1.0)
         store(products, vector * WIDTH, cosine)
         most = maximum(most, cosine)
-    for spare in range(planes.count * WIDTH, planes.count * WIDTH + WORD, WIDTH):
-        store(products, spare, splat(np.float32(-1), WIDTH))
     return float(largest(most))
 
 
@@ -211,31 +205,23 @@ def _cosines(search: Search, planes: Planes, row: int, products: Span) -> float:
 def _query(
     search: Search, planes: Planes, probes: Probes, row: int, cosines: Span, stop: Span
 ) -> None:
-    """Take the domains in bands of falling cosine, and a few at a time."""
+    """Take the domains in bands of falling cosine."""
     most, pools = _cosines(search, planes, row, cosines), search.pools
-    count_accepted(pools, pools.classes, row)
-    least, high, gap, count = -1e-6, 2.0, 1 / 24, 0
-    at_once = max(_WAITING * 256 // (search.ranges.side * search.ranges.side), 1)
-    while high > least:
-        low = max(most * (1 - gap), -0.5) - 1e-3
-        for first in range(0, planes.count * WIDTH, WORD):
-            some = load(cosines, first, WORD)
-            mask = bits((some >= max(low, least)) & (some < high))
-            is_last = first + WORD >= planes.count * WIDTH
-            while (mask or (is_last and count)) and not stop[0]:
-                while mask and count < at_once:
-                    at, mask = first + lowest_bit(mask), mask & mask - 1
-                    spot = planes.waiting[count] = planes.vectors[at // WIDTH] + at % WIDTH
-                    position = planes.positions[spot]
-                    is_open = (position < search.horizon[row]) & (cosines[at] >= least)
-                    count += is_open & in_class(pools.classes, row, position)
-                if count == at_once or is_last:
-                    _refine(search, planes, probes, row, count)
-                    least, count = (
-                        least_cosine(probes, row, ceiling(search, row), search.measure),
-                        0,
-                    )
-        high, gap = low, 6 * gap
+    if thinning_of(pools.classes) > 1:
+        count_accepted(pools, pools.classes, row)
+    least, low, gap = -1e-6, 2.0, 1 / 24
+    while low > least:
+        low, gap = most * (1 - gap) - 1e-3, 6 * gap
+        floor = splat(np.float32(max(low, least)), WIDTH)
+        for vector in range(planes.filled):
+            cosine = load(cosines, vector * WIDTH, WIDTH)
+            if bits(cosine >= floor) and not stop[0]:
+                store(cosines, vector * WIDTH, splat(np.float32(-1), WIDTH))
+                if _refine(
+                    search, planes, probes, row, planes.vectors[vector], bits(cosine >= least)
+                ):
+                    least = least_cosine(probes, row, ceiling(search, row), search.measure)
+                    floor = maximum(floor, least)
 
 
 @lean
@@ -251,7 +237,7 @@ def search_spectrum(arena: Span, search: Search, stop: Span) -> None:
     for at in range(0, count * size, size):
         plane = Complex(spectra + at, spectra + (count * size + at), pitch)
         transform_plane(fourier, planes.values + at, plane)
-    for row in range(0, ranges.count, 2):
+    for row in range(0, ranges.rows, 2):
         if stop[0] or not search.horizon[row] | search.horizon[row + 1]:
             continue
         first = probes.directions + row * side * side
@@ -260,6 +246,6 @@ def search_spectrum(arena: Span, search: Search, stop: Span) -> None:
             plane = Complex(spectra + at, spectra + (count * size + at), pitch)
             out = Complex(products + at, products + (count * size + at), pitch)
             correlate(fourier, plane, blocks, side, out, stop)
-        for each in range(row, min(row + 2, ranges.count)):
+        for each in range(row, min(row + 2, ranges.rows)):
             if search.horizon[each]:
                 _query(search, planes, probes, each, products + (each - row) * count * size, stop)

@@ -57,8 +57,8 @@ from selfsim_optimized.similarity.pools import (
     thinning_of,
 )
 
-MARGIN = 8e-6
-"""Covers some forty float32 roundings of numbers up to 2."""
+MARGIN = 4e-6
+"""Covers some thirty float32 roundings of numbers up to 2."""
 EVERYWHERE = 2.0
 
 
@@ -112,7 +112,7 @@ def _file(search: Search, sphere: Sphere) -> None:
     """A counting sort, which keeps raster order within a cell."""
     (_, right, down), pools, cells = search.domains.grid, search.pools, sphere.cells
     cell_of, start = retyped(sphere.points, np.int32) + 3 * sphere.plane, sphere.start
-    for at in range(0, pools.candidates[pools.count - 1] + 1, WIDTH):
+    for at in range(0, pools.candidates[pools.size - 1] + 1, WIDTH):
         top, gain = search.domains.boxes + at, load(search.domains.gain, at, WIDTH)
         a, b = load(top, 0, WIDTH), load(top, right, WIDTH)
         point = _on_sphere(a, b, load(top, down, WIDTH), load(top, down + right, WIDTH), gain)
@@ -122,16 +122,16 @@ def _file(search: Search, sphere: Sphere) -> None:
         store(cell_of, at, where(gain > 0.0, cell, cells * cells))
     for cell_number in range(cells * cells + 3):
         start[cell_number] = 0
-    for number in range(pools.count):
+    for number in range(pools.size):
         start[cell_of[pools.candidates[number]] + 2] += 1
     for cell_number in range(2, cells * cells + 3):
         start[cell_number] += start[cell_number - 1]
-    for number in range(pools.count):
-        position = np.int64(pools.candidates[number])
-        entry = np.int64(start[cell_of[position] + 1])
+    for number in range(pools.size):
+        position = pools.candidates[number]
+        entry = start[cell_of[position] + 1]
         start[cell_of[position] + 1] = entry + 1
         _enter(sphere, entry, position)
-    for entry in range(pools.count, pools.count + WIDTH):  # a vector may run past its run
+    for entry in range(pools.size, pools.size + WIDTH):  # a vector may run past its run
         _enter(sphere, entry, position)
 
 
@@ -181,20 +181,24 @@ def _list_window(sphere: Sphere, point: Vec, reach: float, count: int) -> tuple[
 
 @lean_inlined
 def _scan(search: Search, sphere: Sphere, row: int, point: Vec, runs: int, sure: bool) -> int:
-    """Bound the entries of the runs. Those that are `sure` to be accepted lower the ceiling."""
-    least, count, own = splat(np.float32(inf), WIDTH), 0, position_of(search.ranges, row)
-    run, at = 0, sphere.runs[0] + 0
-    while run < runs:
-        lower, upper = _bounds(search, sphere, at, point)
-        if search.pools.overlap:
-            allowed = apart(search.pools, own, load(sphere.positions, at, WIDTH))
-            lower, upper = where(allowed, lower, np.nan), where(allowed, upper, inf)
-        least, sphere.scanned[count] = minimum(least, upper), at
-        store(sphere.lower, count * WIDTH, lower)
-        ends, count = at + WIDTH >= sphere.runs[2 * run + 1], count + 1
-        at, run = at + WIDTH + (sphere.runs[2 * run + 2] - at - WIDTH) * ends, run + ends
+    """List the vectors of the runs that may hold the winner. Returns how many.
+
+    Entries that are `sure` to be accepted lower the ceiling.
+    """
+    own, count = position_of(search.ranges, row), 0
+    least = splat(np.float32(ceiling(search, row)), WIDTH)
+    limit = least + 3 * MARGIN
+    for run in range(runs):
+        for at in range(sphere.runs[2 * run], sphere.runs[2 * run + 1], WIDTH):
+            lower, upper = _bounds(search, sphere, at, point)
+            if search.pools.overlap:
+                allowed = apart(search.pools, own, load(sphere.positions, at, WIDTH))
+                lower, upper = where(allowed, lower, np.nan), where(allowed, upper, inf)
+            sphere.scanned[count], least = at, minimum(least, upper)
+            store(sphere.lower, count * WIDTH, lower)
+            count += bits(lower <= limit) != 0
     if sure:
-        lower_ceiling(search, row, MARGIN - largest(0.0 - least))
+        lower_ceiling(search, row, MARGIN - largest(-0.0 - least))
     return count
 
 
@@ -202,69 +206,66 @@ def _scan(search: Search, sphere: Sphere, row: int, point: Vec, runs: int, sure:
 def _note_scanned(
     search: Search, sphere: Sphere, row: int, point: Vec, count: int, sure: bool
 ) -> None:
-    limit, kept = ceiling(search, row) + 2 * MARGIN, 0
+    limit = splat(np.float32(ceiling(search, row) + 2 * MARGIN), WIDTH)
     for vector in range(count):
-        lower, sphere.scanned[kept] = (
-            load(sphere.lower, vector * WIDTH, WIDTH),
-            sphere.scanned[vector],
-        )
-        store(sphere.lower, kept * WIDTH, lower)
-        kept += bits(lower <= limit) != 0
-    for vector in range(kept):
-        at, lower = np.int64(sphere.scanned[vector]), load(sphere.lower, vector * WIDTH, WIDTH)
-        positions = load(sphere.positions, at, WIDTH)
-        mask = bits(
-            (lower <= ceiling(search, row) + 2 * MARGIN) & (positions < search.horizon[row])
-        )
+        lower = load(sphere.lower, vector * WIDTH, WIDTH)
+        mask, at = bits(lower <= limit), sphere.scanned[vector]
         while mask:
-            lane = lowest_bit(mask)
-            position, mask = np.int64(sphere.positions[at + lane]), mask & mask - 1
-            if sure or in_class(search.pools.classes, row, position):
+            lane, mask = lowest_bit(mask), mask & mask - 1
+            position = sphere.positions[at + lane]
+            is_open = position < search.horizon[row]
+            if is_open and (sure or in_class(search.pools.classes, row, position)):
                 upper = inf if sure else _bounds(search, sphere, at, point)[1][lane] + MARGIN
                 note(search, row, position, sphere.lower[vector * WIDTH + lane] - MARGIN, upper)
-                if mask:
-                    mask &= bits(lower <= ceiling(search, row) + 2 * MARGIN)
-                    mask &= bits(positions < search.horizon[row])
+                limit = splat(np.float32(ceiling(search, row) + 2 * MARGIN), WIDTH)
+                mask &= bits(lower <= limit)
+
+
+@lean_inlined
+def _list_start(search: Search, sphere: Sphere, row: int, limit: int) -> int:
+    """List the start of a range's pool as one run. Returns its length."""
+    first, own = search.pools.size + WIDTH, position_of(search.ranges, row)
+    stop = first + list_pool(search.pools, row, own, limit, sphere.positions + first)
+    for entry in range(first, stop + WIDTH if stop > first else 0):
+        _enter(sphere, entry, sphere.positions[min(entry, stop - 1)])
+    sphere.runs[0], sphere.runs[1] = first, stop
+    search.tally[LISTED] += 1
+    return int(stop - first)
 
 
 @lean_inlined
 def _query(search: Search, sphere: Sphere, row: int, point: Vec) -> None:
     pools, classified = search.pools, is_classified(search.pools.classes)
-    crowded = 8 if classified or enough(search, row) * sphere.cells > 1 else 64
-    limit, counted, reach = 16, thinning_of(pools.classes) == 1, 1.5 / sphere.cells
+    is_lenient, thinning = enough(search, row) * sphere.cells > 1, thinning_of(pools.classes)
+    limit, reach, to_count = 16, 1.5 / sphere.cells, classified
     while True:
-        runs, entries = _list_window(sphere, point, reach, pools.count)
-        is_list = entries > crowded * limit or (not counted and limit == 16)
-        if is_list:
-            first, own = pools.count + WIDTH, position_of(search.ranges, row)
-            listed = list_pool(pools, row, own, limit, sphere.positions + first)
-            if listed == 0:
-                return
-            for entry in range(first, first + listed + WIDTH):
-                last = np.int64(sphere.positions[min(entry, first + listed - 1)])
-                _enter(sphere, entry, last)
-            sphere.runs[0], sphere.runs[1], runs = first, first + listed, 1
-            search.tally[LISTED] += 1
-        elif not counted:
-            count_accepted(pools, pools.classes, row)
-            counted = True
+        runs, entries = _list_window(sphere, point, reach, pools.size)
+        is_first = reach * sphere.cells < 2
+        is_list = entries > 8 * limit if is_lenient else is_first and entries > 64 * limit
+        if to_count and (thinning > 1 or entries > 128):
+            to_count, most = False, count_accepted(pools, pools.classes, row) // thinning + 2
+            if most < 8 * sphere.cells + 16:
+                is_list, limit = True, most
+        listed = _list_start(search, sphere, row, limit) if is_list else 0
         sure = is_list or not classified
-        count = _scan(search, sphere, row, point, runs, sure)
-        if is_list or classified or _reach(search, row) <= reach:
+        count = _scan(search, sphere, row, point, 1 if is_list else runs, sure)
+        needed = _reach(search, row)
+        if is_list or classified or needed <= reach:
             _note_scanned(search, sphere, row, point, count, sure)
+            needed = _reach(search, row)
         if is_list:
-            if listed < limit or search.horizon[row] <= last:
+            if listed < limit or search.horizon[row] <= sphere.positions[sphere.runs[1] - 1]:
                 return
             limit *= 4
-        elif _reach(search, row) <= reach:
+        elif needed <= reach:
             return
-        else:
-            reach = min(_reach(search, row), 4 * reach)
+        else:  # a window that is crowded already is not scanned many times
+            reach = min(needed, 4 * reach if entries < 64 or classified else EVERYWHERE)
 
 
 @lean
 def search_sphere(arena: Span, search: Search, stop: Span) -> None:
-    ranges, count = search.ranges, search.pools.count
+    ranges, count = search.ranges, search.pools.size
     cells = int(sqrt(count / 4)) + 1
     plane = search.domains.places * ranges.tile_side + 5 * WIDTH + 16
     vectors = count // WIDTH * 2 + 2 * cells + 8
@@ -281,10 +282,10 @@ def search_sphere(arena: Span, search: Search, stop: Span) -> None:
     )
     _file(search, sphere)
     own, across = singles(arena, 3 * WIDTH), counting(WIDTH) * 4
-    for row in range(ranges.count):
+    for row in range(ranges.rows):
         lane = row & WIDTH - 1
         if lane == 0:
-            r, at = ranges.centred + 4 * row, minimum(across, 4 * (ranges.count - row - 1))
+            r, at = ranges.centred + 4 * row, minimum(across, 4 * (ranges.rows - row - 1))
             a, b, c, d = gather(r, 0, at), gather(r, 1, at), gather(r, 2, at), gather(r, 3, at)
             points = _on_sphere(a, b, c, d, splat(1.0, WIDTH))
             for axis in range(3):

@@ -60,16 +60,16 @@ def _fit_each(
 ) -> None:
     """Range k against the domain at every place."""
     (side, k, factor), arena = which, open_arena(memory)
-    ranges = prepare_ranges(arena, _whole(arena, of_range), side, k, np.int64(1), splat(0.0, 1))
+    ranges = prepare_ranges(arena, _whole(arena, of_range), side, k, 1, splat(0.0, 1))
     tile = _whole(arena, of_domains)
-    shrink(tile, np.int64(0), factor)
-    domains, tally = prepare_domains(arena, tile, side, factor), longs(arena, np.int64(8))
+    shrink(tile, 0, factor)
+    domains, tally = prepare_domains(arena, tile, side, factor), longs(arena, 8)
     search = begin(
         arena, ranges, domains, Pools(tally, 0, None, 0, tile.side), measure, lad, 0.0, tally
     )
     for top in range(domains.places):
         for left in range(0 if stop[0] else domains.places):
-            fit = fit_of(search, np.int64(0), top * tile.side + left)
+            fit = fit_of(search, 0, top * tile.side + left)
             out[0, top, left], out[1, top, left], out[2, top, left] = fit
 
 
@@ -119,14 +119,14 @@ def _list_pool(
     memory: Ints,
 ) -> int:
     (side, k, factor), arena = which, open_arena(memory)
-    tile, tally = _whole(arena, image), longs(arena, np.int64(8))
-    ranges = prepare_ranges(arena, tile, side, k, np.int64(1), splat(0.0, 1))
+    tile, tally = _whole(arena, image), longs(arena, 8)
+    ranges = prepare_ranges(arena, tile, side, k, 1, splat(0.0, 1))
     table = room_for_statistics(arena, tile, bounds)
-    shrink(tile, np.int64(0), factor)
+    shrink(tile, 0, factor)
     classifier = settled(classifier_of(arena, tile, table, side, factor, bounds, options.thinning))
     domains = prepare_domains(arena, tile, side, factor)
     pools = find_pools(arena, ranges, domains, classifier, options, True, tally)
-    return list_pool(pools, np.int64(0), position_of(ranges, np.int64(0)), len(out), span(out))
+    return list_pool(pools, 0, position_of(ranges, 0), len(out), span(out))
 
 
 def domain_pool(image: GreyImage, parameters: SimilarityParameters, level: Level, k: int) -> Ints:

@@ -119,7 +119,7 @@ def find_pools(
 def _report(search: Search, found: Outputs, at: int) -> float:
     """Returns these ranges' share of C_ij."""
     side, feature = search.ranges.side / search.ranges.tile_side, 0.0
-    for row in range(search.ranges.count):
+    for row in range(search.ranges.rows):
         error = error_of(search, row)
         feature += error * (side * side)
         if found.ranges:
