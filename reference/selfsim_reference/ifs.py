@@ -1,21 +1,22 @@
 """A fractal as an attractor (Gdawiec & Domańska 2011, section 2), for finite sets in the plane.
 
 Read down the page. `rho`, `hausdorff`, `transform`, `contractivity_factors` and `hutchinson` are
-eqs. 2 to 4, and `attractor` is their limit, eqs. 5 and 6. The rest is the chaos game, a quicker
-way to draw that limit, which the paper does not describe.
+eqs. 2 to 4, and `attractor` is their limit, eqs. 5 and 6. `chaos_game` is a quicker way to draw
+that limit. The paper does not describe it, so its dice are in `extensions.random_maps`.
 
 A *reading* is our answer to a question that the paper leaves open. Those of this page are listed
 in `docs/spec/ifs.md`. A set is an array with a point (x, y) in each row.
 """
 
 import math
-from collections.abc import Iterator
-from itertools import accumulate, islice
+from itertools import islice
 
 import numpy as np
 
+from selfsim_reference.extensions.random_maps import probabilities as probabilities
+from selfsim_reference.extensions.random_maps import random_maps
 from selfsim_spec.arrays import Floats
-from selfsim_spec.ifs import SLOTS, SPLITMIX, AffineMap, Ifs, check_count, check_reach
+from selfsim_spec.ifs import AffineMap, Ifs, check_count, check_reach
 
 
 def rho(x: Floats, y: Floats) -> Floats:
@@ -83,42 +84,9 @@ def attractor(ifs: Ifs, tolerance: float) -> Floats:
     return A
 
 
-def probabilities(ifs: Ifs) -> Floats:
-    """How often the chaos game picks each map: by its weight, or else by area (reading 33)."""
-
-    def area(w: AffineMap) -> float:
-        (a, b), (c, d) = w.matrix
-        return max(abs(a * d - b * c), (a * a + b * b + c * c + d * d) / 4 + 0.001)
-
-    weights = np.array([w.weight or area(w) for w in ifs.maps])
-    weights /= weights.max()
-    return np.asarray(weights / math.fsum(weights))
-
-
-def slots(ifs: Ifs) -> list[AffineMap]:
-    """A map for each 16-bit number. Every map has one slot, and the rest go by probability."""
-    dealt: list[AffineMap] = []
-    for i, P in enumerate(accumulate(probabilities(ifs))):
-        end = i + 1 + round(P * (SLOTS - len(ifs.maps)))
-        dealt += [ifs.maps[i]] * (end - len(dealt))
-    return dealt
-
-
-def random_slots(seed: int) -> Iterator[int]:
-    """16-bit numbers: each output of SplitMix64 gives four, lowest first (reading 33)."""
-    increment, first, second = SPLITMIX
-    state = seed
-    while True:
-        state = (state + increment) % 2**64
-        z = (state ^ (state >> 30)) * first % 2**64
-        z = (z ^ (z >> 27)) * second % 2**64
-        z ^= z >> 31
-        yield from ((z >> shift) % 2**16 for shift in (0, 16, 32, 48))
-
-
 def chaos_game(ifs: Ifs, count: int, seed: int) -> Floats:
     """Move one point by random maps. It starts on the attractor, so it never leaves it."""
-    maps, point, orbit = slots(ifs), fixed_point(ifs.maps[0]), np.empty((count, 2))
-    for n, slot in enumerate(islice(random_slots(seed), count)):
-        orbit[n] = point = transform(maps[slot], point)
+    point, orbit = fixed_point(ifs.maps[0]), np.empty((count, 2))
+    for n, w in enumerate(islice(random_maps(ifs, seed), count)):
+        orbit[n] = point = transform(w, point)
     return orbit

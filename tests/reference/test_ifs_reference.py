@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from selfsim_reference import ifs
+from selfsim_reference.extensions import random_maps
 from selfsim_spec.ifs import AffineMap, Ifs
 
 CANTOR = Ifs(AffineMap(np.eye(2) / 3, (x, 0)) for x in (0, 2 / 3))
@@ -36,7 +37,7 @@ def test_the_start_the_radius_and_the_cells_by_hand():
 
 def test_slots_follow_the_weights_and_every_map_has_one():
     system = Ifs(AffineMap(np.eye(2) / 2, weight=weight) for weight in (3, 1e-30, 1))
-    assert [ifs.slots(system).count(w) for w in system.maps] == [49151, 1, 16384]
+    assert [random_maps.slots(system).count(w) for w in system.maps] == [49151, 1, 16384]
 
 
 def test_default_weights_follow_area_and_leave_out_no_map():
@@ -47,7 +48,7 @@ def test_default_weights_follow_area_and_leave_out_no_map():
 
 
 def test_the_generator_is_splitmix64():
-    assert list(islice(ifs.random_slots(0), 4)) == [0xCDAF, 0x7B1D, 0xA839, 0xE220]
+    assert list(islice(random_maps.random_slots(0), 4)) == [0xCDAF, 0x7B1D, 0xA839, 0xE220]
 
 
 def test_the_chaos_game_follows_the_slots():
