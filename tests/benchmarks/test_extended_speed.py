@@ -5,13 +5,19 @@ import pytest
 import selfsim
 from selfsim.testing.strategies import pattern
 
+SETS = {
+    "plain": {},
+    "extended": {"extended": True},
+    "rotation-invariant": {"extended": True, "rotation_invariant": True},
+    "scales": {"extended": True, "rotation_invariant": True, "scales": (1, 2, 4)},
+}
 
-@pytest.mark.parametrize("extended", [False, True])
-@pytest.mark.parametrize("options", [{}, {"variant": "pfams", "stage": 1}], ids=["pfa", "pfams-1"])
-@pytest.mark.parametrize("tile", [16, 64, 128])
-def test_features(benchmark, tile, options, extended):
-    benchmark.group = f"{tile} px {options}"
-    features = selfsim.SimilarityFeatures(tile, extended=extended, n_jobs=1, **options)
-    images = [pattern("smooth", (128, 128))]
+
+@pytest.mark.parametrize("name", SETS)
+@pytest.mark.parametrize("tile", [4, 8, 16, 32, 64, 128])
+def test_features(benchmark, tile, name):
+    benchmark.group = f"{tile} px"
+    features = selfsim.SimilarityFeatures(tile, n_jobs=1, **SETS[name])
+    images = [pattern("smooth", (256, 256))]
     features.transform(images)
     assert len(benchmark(features.transform, images)) == 1

@@ -67,7 +67,7 @@ def test_no_patient_is_both_learnt_and_tested(cli, tmp_path):
     run = cli("reproduce", "extended", tmp_path / "data", *options)
     assert "one of 4 patients" in " ".join(run.out.split())
     rows = list(csv.DictReader((tmp_path / "out" / "accuracy.csv").read_text().splitlines()))
-    assert len(rows) == 6
+    assert len(rows) == 8
     assert all(float(row["recognised"]) <= 50 for row in rows)
 
 

@@ -37,8 +37,9 @@ CLASSICAL = "LBP + co-occurrence"
 # Each protocol's rows, as blocks of columns joined by " + ".
 _UPRIGHT = "C_ij", "LBP", "co-occurrence", CLASSICAL, "extended", "extended, invariant"
 _UPRIGHT_ROWS = *_UPRIGHT, f"extended + {CLASSICAL}", *list(OURS)[1:]
-_TURNED_ROWS = CLASSICAL, f"{CLASSICAL}, averaged", "extended", *list(OURS)[1::2]
-_PATIENT_ROWS = CLASSICAL, "LBP, scales + co-occurrence, scales", *OURS
+_TURNED_ROWS = CLASSICAL, "LBP + averaged", "extended", *list(OURS)[1::2]
+_SCALED = (f"LBP, scales{more}" for more in (" + co-occurrence, scales", " + averaged, scales", ""))
+_PATIENT_ROWS = CLASSICAL, *_SCALED, *OURS
 
 
 def reproduce_extended(
@@ -114,8 +115,8 @@ def reproduce_extended(
     notes = [
         f"{len(paths)} images in {len(set(labels))} classes, in tiles of {tile} px. "
         f"{protocol.note} One mistake costs {100 / len(paths) / len(protocol.pairs):.2f} points.",
-        f"{baselines.NOTE} 'averaged' is over its directions, and 'scales' are 1, 2 and 4. "
-        "C_ij is taken to the fourth root.",
+        f"{baselines.NOTE} 'averaged' is co-occurrence averaged over the directions. "
+        "'scales' are 1, 2 and 4. C_ij is taken to the fourth root.",
     ]
     return Report(tables, notes)
 
@@ -128,18 +129,23 @@ def _blocks(
     def ours(**options: Any) -> Floats:
         return SimilarityFeatures(tile, backend=backend, n_jobs=n_jobs, **options).transform(images)
 
-    def at_scales(measure: Callable[[Sequence[Pixels]], Floats]) -> Floats:
-        return np.hstack([measure([baselines.shrunk(one, s) for one in images]) for s in SCALES])
+    @cache
+    def patterns(scale: int) -> Floats:
+        return baselines.binary_patterns([baselines.shrunk(one, scale) for one in images])
 
-    cooccurrence = partial(baselines.cooccurrence, n_jobs=n_jobs)
+    @cache
+    def cooccurrence(scale: int) -> Floats:
+        return baselines.cooccurrence([baselines.shrunk(one, scale) for one in images], n_jobs)
+
     makers: dict[str, Callable[[], Floats]] = {
         **{name: partial(ours, **vars(features)) for name, features in OURS.items()},
         "extended, invariant": partial(ours, extended=True, invariant=True),
         "C_ij": lambda: ours() ** ROOT,
-        "LBP": lambda: baselines.binary_patterns(images),
-        "LBP, scales": lambda: at_scales(baselines.binary_patterns),
-        "co-occurrence": lambda: cooccurrence(images),
-        "co-occurrence, averaged": lambda: cooccurrence(images).mean(axis=2),
-        "co-occurrence, scales": lambda: at_scales(cooccurrence),
+        "LBP": lambda: patterns(1),
+        "LBP, scales": lambda: np.hstack([patterns(s) for s in SCALES]),
+        "co-occurrence": lambda: cooccurrence(1),
+        "co-occurrence, scales": lambda: np.hstack([cooccurrence(s) for s in SCALES]),
+        "averaged": lambda: cooccurrence(1).mean(axis=2),
+        "averaged, scales": lambda: np.hstack([cooccurrence(s).mean(axis=2) for s in SCALES]),
     }
     return cache(lambda name: makers[name]().reshape(len(images), -1))
