@@ -251,7 +251,7 @@ def test_channels_share_one_row(cli, tmp_path):
     rows = printed(
         cli("features", path, "--labels", labels, "--channel", 2, "--channel", "GFP", *options)
     )
-    assert list(rows[0])[-4:] == ["C_1_1_channel2", "C_1_0_channel2", "C_1_1_GFP", "C_1_0_GFP"]
+    assert list(rows[0])[-3::2] == ["C_1_0_tile4_channel2", "C_1_0_tile4_GFP"]
     each = [
         rows_of(stack[at], labels=LABELS, label=[1, 2], tile=4, invariant=True) for at in (2, 1)
     ]

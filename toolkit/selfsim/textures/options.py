@@ -102,11 +102,11 @@ class TextureOptions:
     def columns(self) -> list[Column]:
         """The features: by tile, then by channel.
 
-        A name says which tile and channel it is of, except for a lone channel, the tile of 64,
-        and the features that a lone tile has without `scales` and `rotation_invariant`.
+        A name ends in its tile, unless that is 64, and in its channel if there are several. With
+        one tile and one channel, only the features that `scales` or `rotation_invariant` add do.
         """
         bare = set()
-        if len(self.tiles) == 1:
+        if len(self.tiles) == len(self.channels) == 1:
             plain = FeatureSet(self.features.extended)
             bare = {column.name for column in tile_columns(self.search, self.tiles[0], plain)}
         columns = []
