@@ -62,10 +62,15 @@ def centred(blocks: Floats, axis: Axes = BLOCK) -> Floats:
     return np.asarray(moved - moved.mean(axis, keepdims=True))
 
 
-def stretched(blocks: Floats, axis: Axes = BLOCK) -> Floats:
+def stretched(blocks: Floats) -> Floats:
     """Each block moved and scaled to run from 0 to 1, where its squares cannot overflow."""
-    moved = np.subtract(blocks, blocks.min(axis, keepdims=True), dtype=float)
-    return quotient(moved, moved.max(axis, keepdims=True))
+    moved = np.subtract(blocks, blocks.min(BLOCK, keepdims=True), dtype=float)
+    return quotient(moved, moved.max(BLOCK, keepdims=True))
+
+
+def scale(blocks: Floats, axis: Axes = BLOCK) -> Floats:
+    """The power of two that brings each block's largest magnitude to between 1/2 and 1."""
+    return np.asarray(np.ldexp(1.0, -np.frexp(np.abs(blocks).max(axis, keepdims=True))[1]))
 
 
 def quotient(numerator: Floats, denominator: Floats) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 
 from selfsim_reference import rounding
 from selfsim_reference.pifs.blocks import block, shrink, turn
-from selfsim_reference.rounding import centred, quotient, root_mean_square, stretched
+from selfsim_reference.rounding import centred, quotient, root_mean_square
 from selfsim_spec.arrays import Floats, Ints
 from selfsim_spec.pifs import Partition
 
@@ -44,12 +44,13 @@ def transformed_domains(image: Floats, corners: Ints, size: int, isometries: int
 def fit(g: Floats, h: Floats, max_contrast: float) -> tuple[Floats, Floats]:
     """a7 (eq. 10) and a8 (eq. 11) that carry each row of g nearest to h.
 
-    Eq. 10 is Σ w·h / Σ w·g, where w is g less its mean, at any scale. A flat domain has a7 = 0,
-    and a7 is clamped before a8 is found (reading 12).
+    Eq. 10 is the covariance of g and h over the variance of g. A flat domain has a7 = 0, and a7
+    is clamped before a8 is found (reading 12).
     """
-    w = centred(stretched(g, axis=1), axis=1)
-    a7 = quotient(w @ centred(h, axis=0), (w * centred(g, axis=1)).sum(axis=1))
-    a7 = np.clip(a7, -max_contrast, max_contrast)
+    dg, dh = centred(g, axis=1), centred(h, axis=0)
+    scale = rounding.scale(dg, axis=1)  # it cancels, but keeps the products within float64
+    covariance, variance = (scale * dg * dh).mean(axis=1), (scale * dg * dg).mean(axis=1)
+    a7 = np.clip(quotient(covariance, variance), -max_contrast, max_contrast)
     return a7, h.mean() - a7 * g.mean(axis=1)
 
 
