@@ -196,7 +196,8 @@ def test_the_c_fixture_passes_through_its_adapter(cli, tmp_path):
     assert feature["passed"] >= 50
     assert report["sizes"] == {"pfa": 256, "uint8": 256}
     [timing] = benchmark([tmp_path / "adapter"], sizes=16, backends=[], repeats=1).timings
-    assert (timing.operation, timing.checked, timing.note) == ("features", "reference", "")
+    assert (timing.operation, timing.checked) == ("features", "reference")
+    assert timing.note.startswith("It was asked for each C_ij in turn")
 
 
 @pytest.mark.skipif(shutil.which("octave") is None, reason="Octave is not installed.")

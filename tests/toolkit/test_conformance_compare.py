@@ -75,12 +75,13 @@ def test_one_wrong_digit_names_its_image_and_feature(cli, table):
     assert "FAILED: 1 of 23 values" in run.out
 
 
-def test_a_bare_zero_is_as_precise_as_its_neighbours(table):
-    path = table(form="{:g}", names=["photo-16"])
-    values = path.read_text().splitlines()[1].split(",")[1:]
-    small = min(values, key=float)
-    assert 0 < float(small) < 0.5
-    assert len(compare(edited(path, small, "0")).differences) == 1
+def test_a_bare_zero_is_as_precise_as_the_rest_of_the_table(table, tmp_path):
+    np.save(tmp_path / "faint.npy", np.random.default_rng(0).random((8, 8)))
+    path = table(form="{:g}", names=["photo-8"])
+    path.write_text(path.read_text() + "faint.npy,0,0,0,0,0")
+    assert len(compare(path).differences) == 5
+    path.write_text("path,C_1_1\nfaint.npy,0")
+    assert "every feature is below its last digit" in compare(path).problems[0]
 
 
 def test_a_table_from_a_german_spreadsheet(table):
@@ -97,7 +98,7 @@ def test_the_papers_options(cli, table):
     path = table(**options)
     words = "--variant pfacms --stage 4 --bounds 30,20,1 --acceptable-error 2"
     assert cli("compare", path, *words.split()).status == 0
-    assert cli("compare", path).status == 1
+    assert cli("compare", path, "--max-level", 1).status == 1
     assert {each.feature for each in compare(path, min_level=3, **options).entries} == {
         "C_3_3",
         "C_3_2",

@@ -77,7 +77,7 @@ def benchmark(
     from selfsim.backends import BACKENDS
     from selfsim.conformance.timing import BENCHMARK
     from selfsim.files import outputs
-    from selfsim.files.writing import check_output
+    from selfsim.files.writing import check_output, real_path
 
     if command and module:
         raise ParameterError("Give either -- COMMAND or --module NAME.")
@@ -85,7 +85,7 @@ def benchmark(
     for path, kind in (report, BENCHMARK), (output, table), (plot, outputs.PICTURE):
         if path is not None:
             check_output(path, kind, image or [])
-    if report and report in (output, plot):
+    if report and real_path(report) in map(real_path, filter(None, (output, plot))):
         raise ParameterError("Give the report a name of its own.")
     result = conformance.benchmark(
         command or module,

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 from pathlib import Path
@@ -76,10 +76,10 @@ def benchmark(
     pictures, timings = _read(images), []
     with ExitStack() as stack:
         others = list(_others(implementation, counts, timeout, stack))
-        entrants = others + [
-            _Entrant(each, stack.enter_context(Implementation(Twin(each, count))), count)
-            for each, count in product(twins, counts or [thread_count(None)])
-        ]
+        entrants, limits = list(others), {reference.backend: AFFORDABLE}
+        for each, count in product(twins, counts or [thread_count(None)]):
+            subject = stack.enter_context(Implementation(Twin(each, count)))
+            entrants.append(_Entrant(each, subject, count, limits.get(each, np.inf)))
         if not names:
             known = (name for name in WORKLOADS if any(each.has(name) for each in others))
             names = list(known if others else DEFAULT_OPERATIONS)
@@ -90,9 +90,13 @@ def benchmark(
             for task in _tasks(name, _several(sizes), pictures, searches)
         ]
         for task, entrant in track(list(product(tasks, entrants)), "Timing"):
-            timings.append(timing := entrant.time(task, repeats))
+            timing = entrant.time(task, repeats)
+            if task is tasks[-1] and entrant in others and not entrant.was_timed:
+                fate: Check = "wrong" if timing.checked == "wrong" else "failed"
+                timing = replace(timing, checked=fate, note=timing.note or "It was never in time.")
             if timing.checked in ("wrong", "failed") and not keep_going:
                 raise ImplementationError(f"{entrant.name}: {timing.note}", timing.checked)
+            timings.append(timing)
     return Benchmark(timings)
 
 
@@ -179,16 +183,17 @@ def _tasks(
             yield _Task(operation, label, Subject(size, pixels, options))
 
 
-@dataclass
+@dataclass(eq=False)
 class _Entrant:
     """An implementation with one number of threads."""
 
     name: str
     subject: Implementation
     threads: int | None
-
-    def __post_init__(self) -> None:
-        self._timed_out: dict[str, float] = {}
+    limit: float = np.inf
+    """The most `effort` that it is asked for."""
+    was_timed: bool = False
+    _timed_out: dict[str, float] = field(default_factory=dict)
 
     def has(self, operation: str) -> bool:
         declared = self.subject.declared.operations
@@ -215,8 +220,7 @@ class _Entrant:
         timing = replace(timing, unit=size.unit)
         if lacking := declared.lacks(request) if self.has(operation.name) else operation.name:
             return replace(timing, note=f"It does not declare {lacking}.")
-        limit = AFFORDABLE if declared.name == reference.name else np.inf
-        if effort(request) > self._timed_out.get(operation.name, limit):
+        if effort(request) > self._timed_out.get(operation.name, self.limit):
             return replace(timing, checked="too slow")
         right: list[Reply] = []
 
@@ -241,7 +245,13 @@ class _Entrant:
             verb = "is wrong" if fate == "wrong" else "failed"
             note = f"{operation.name} {verb} on the benchmark's {task.input} at {size}: {error}."
             return replace(timing, checked=fate, note=note)
-        note = "" if right[0].self_timed else 'Its times include the JSON. Answer with "seconds".'
+        notes = {
+            'Its times include the JSON. Answer with "seconds".': not right[0].self_timed,
+            "It was asked for each C_ij in turn, so it could share no work between them.": (
+                operation.name not in declared.operations
+            ),
+        }
+        self.was_timed, note = True, " ".join(filter(notes.get, notes))
         return replace(timing, seconds=seconds, checked=task.expected[1], note=note)
 
 

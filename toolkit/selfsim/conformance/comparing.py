@@ -3,6 +3,7 @@
 import math
 import re
 import textwrap
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
@@ -148,8 +149,9 @@ def compare(
     columns, twin = _feature_columns(sheet, parameters), Twin(backend, n_jobs)
     entries, problems, rounding_only = [], [], True
     evidence: list[Seen] = []
-    for row in track(sheet, "Comparing"):
-        values = _printed(row, columns)
+    written = [{level: _written(row, name) for level, name in columns.items()} for row in sheet]
+    half_unit = _half_units(each for values in written for each in values.values())
+    for row, values in zip(track(sheet, "Comparing"), written, strict=True):
         try:
             request = _request(row, images, channel, parameters)
         except SelfsimError as error:
@@ -159,7 +161,10 @@ def compare(
         tolerance, single = (
             rough_tolerance(RoundedSearch(request, 1, 1, each)) for each in (precision, "float32")
         )
-        for (i, j), (theirs, digits) in values.items():
+        if 0 < max(expected.values(), default=0) <= half_unit(Decimal(0)):
+            problems.append(str(row.error("every feature is below its last digit. Print more")))
+        for (i, j), value in values.items():
+            theirs, digits = float(value), half_unit(value)
             if (i, j) not in expected:
                 if not math.isnan(theirs):
                     cause = f"an image of {request.image.shape[0]} px has no C_{i}_{j}"
@@ -187,11 +192,11 @@ def _causes(
     """The likely misreading, and a hint."""
     if all(each.agrees for each in entries):
         return None, None
-    if rounding_only:
-        return None, "Every difference is as small as rounding in float32. Try --precision float32."
     wrong, right = ([e for e in evidence if bool(e.got) == is_wrong] for is_wrong in (True, False))
     if misreading := diagnose(OPERATIONS["feature"], wrong, right, precision):
         return misreading, None
+    if rounding_only:
+        return None, "Every difference is as small as rounding in float32. Try --precision float32."
     if not all(math.isfinite(each.theirs) for each in entries):
         return DIVISION_BY_ZERO["similarity"], "An empty cell counts as NaN."
     return None, (
@@ -224,29 +229,31 @@ def _feature_columns(sheet: Sheet, options: SimilarityParameters) -> dict[Level,
     return wanted
 
 
-def _printed(row: SheetRow, columns: dict[Level, str]) -> dict[Level, tuple[float, float]]:
-    """Each value, and half a unit of its last digit.
+def _written(row: SheetRow, name: str) -> Decimal:
+    if row[name].lower() in _NO_NUMBER or not math.isfinite(row.number(name)):
+        return Decimal("NaN")
+    return Decimal(row[name].replace("−", "-").replace(",", "."))
+
+
+def _half_units(table: Iterable[Decimal]) -> Callable[[Decimal], float]:
+    """Gives half a unit of a value's last digit.
 
     Programs and spreadsheets drop trailing zeros. So a value of one or two digits, such as 0 or
-    8.5, counts as having the decimals or the digits of the longest in its row.
+    8.5, counts as having the decimals or the digits of the longest in the table.
     """
-    values = {
-        level: math.nan if row[name].lower() in _NO_NUMBER else row.number(name)
-        for level, name in columns.items()
-    }
-    written = {
-        level: Decimal(row[columns[level]].replace("−", "-").replace(",", "."))
-        for level, value in values.items()
-        if math.isfinite(value)
-    }
-    places = {level: int(each.as_tuple().exponent) for level, each in written.items()}
-    lengths = {level: len(each.as_tuple().digits) for level, each in written.items()}
-    finest, longest = min(places.values(), default=0), max(lengths.values(), default=0)
-    for level, each in written.items():
-        if lengths[level] < 3:
-            by_digits = each.adjusted() - longest + 1 if each else finest
-            places[level] = min(places[level], max(finest, by_digits))
-    return {k: (value, 10.0 ** min(places.get(k, -99), 0) / 2) for k, value in values.items()}
+    forms = [each.as_tuple() for each in table if each.is_finite()]
+    finest = min((int(each.exponent) for each in forms), default=0)
+    longest = max((len(each.digits) for each in forms), default=0)
+
+    def half_unit(value: Decimal) -> float:
+        if not value.is_finite():
+            return 0.0
+        place = int(value.as_tuple().exponent)
+        if len(value.as_tuple().digits) < 3:
+            place = min(place, max(finest, value.adjusted() - longest + 1 if value else finest))
+        return 10.0**place / 2
+
+    return half_unit
 
 
 def _request(
