@@ -121,7 +121,7 @@ def test_a_program_that_is_never_timed_fails_the_command(cli):
     options = "--only", "hausdorff", "--size", 10, "--backend", "reference", "--repeats", 1
     run = cli("benchmark", *options, "--", *child())
     assert run.status == 1
-    assert "does not declare hausdorff" in run.out
+    assert "does not declare: hausdorff" in run.out
 
 
 def test_a_wrong_answer_in_the_benchmark_fails_the_conformance_report(cli, tmp_path, monkeypatch):

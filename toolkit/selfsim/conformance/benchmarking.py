@@ -219,7 +219,7 @@ class _Entrant:
         )
         timing = replace(timing, unit=size.unit)
         if lacking := declared.lacks(request) if self.has(operation.name) else operation.name:
-            return replace(timing, note=f"It does not declare {lacking}.")
+            return replace(timing, note=f"It was not asked what it does not declare: {lacking}.")
         if effort(request) > self._timed_out.get(operation.name, self.limit):
             return replace(timing, checked="too slow")
         right: list[Reply] = []

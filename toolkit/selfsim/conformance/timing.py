@@ -91,7 +91,7 @@ class Timing:
 
 
 def conditions() -> dict[str, Any]:
-    """The processor, its cores, the system and the versions of what runs on it."""
+    """The processor, its cores and their load, the system and the versions of what runs on it."""
     details = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", details.read_text()) if details.exists() else None
     versions = {"selfsim": VERSION, "python": platform.python_version()}
@@ -100,6 +100,7 @@ def conditions() -> dict[str, Any]:
         "processor": model[1] if model else platform.processor() or platform.machine(),
         "cores": os.cpu_count(),
         "usable_cores": thread_count(None),
+        "load": os.getloadavg()[0] if hasattr(os, "getloadavg") else None,
         "system": platform.platform(),
         "date": time.strftime("%Y-%m-%d"),
         "versions": versions,
