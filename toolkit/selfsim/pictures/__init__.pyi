@@ -6,6 +6,7 @@ from .iteration import ifs_figure as ifs_figure
 from .iteration import pifs_animation as pifs_animation
 from .iteration import pifs_figure as pifs_figure
 from .samples import sample_image as sample_image
+from .scaling import scaling_figure as scaling_figure
 from .shape import shape_figure as shape_figure
 from .shape_sheets import confusion_figure as confusion_figure
 from .shape_sheets import contact_sheet as contact_sheet
