@@ -3,7 +3,9 @@ site_name: selfsim
 strict: true
 use_directory_urls: false
 hooks: [docs/hooks.py]
-exclude_docs: "*.py"
+exclude_docs: |
+  /hooks.py
+  /figures/redraw.py
 validation:
   omitted_files: warn
   unrecognized_links: warn
@@ -16,7 +18,10 @@ markdown_extensions:
   - tables
   - pymdownx.superfences
   - pymdownx.arithmatex: { generic: true }
-  - toc: { permalink: true, toc_depth: 3 }
+  - toc:
+      permalink: true
+      toc_depth: 3
+      slugify: !!python/object/apply:pymdownx.slugs.slugify { kwds: { case: lower } } # as on GitHub
 plugins:
   - search
   - mkdocstrings:

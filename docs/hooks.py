@@ -70,7 +70,8 @@ def executed(page, script):
     """The lesson as Markdown with its outputs, and its pictures."""
     notebook = jupytext.reads(script, "py:percent")
     with tempfile.TemporaryDirectory() as folder:
-        ExecutePreprocessor(timeout=600).preprocess(notebook, {"metadata": {"path": folder}})
+        runner = ExecutePreprocessor(timeout=600, extra_arguments=["--log-level=ERROR"])
+        runner.preprocess(notebook, {"metadata": {"path": folder}})
     for cell in notebook.cells:
         if cell.cell_type == "code":  # the notice of compiling is no part of a lesson
             cell.outputs = [each for each in cell.outputs if each.get("name") != "stderr"]

@@ -64,7 +64,7 @@ def _similarity_error() -> Iterator[Question]:
 def _feature() -> Iterator[Question]:
     by_hand = np.array([[0, 0, 1, 1], [0, 4, 1, 1], [2, 2, 3, 3], [2, 2, 3, 3]], np.uint8)
     for image, i, j, hint in [
-        (_noise(4), 1, 0, "At j = 0 the whole image is the only domain. Average the four errors."),
+        (_noise(8), 1, 0, "At j = 0 the whole image is the only domain. Average the four errors."),
         (_noise(8), 2, 1, "Domains are one pixel apart, and the last touches the image's edge."),
         (by_hand, 1, 1, "If i = j, leave out the domains that share a pixel with the range."),
         (_noise(8, 1), 2, 2, "A domain that only touches the range's edge does not overlap it."),
