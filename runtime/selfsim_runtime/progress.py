@@ -53,7 +53,9 @@ class task:
     def status(self, now: float, bar: bool) -> str:
         done = float(self._done()) if self._done else self._counted
         if not (done and self.total):
-            steps = f" 0 of {self.total:,}" if isinstance(self.total, int) and self.total > 1 else ""
+            steps = (
+                f" 0 of {self.total:,}" if isinstance(self.total, int) and self.total > 1 else ""
+            )
             return f"{self.label}{steps}, {now - self.started:.0f} s so far"
         # The first units often wait for a compiler or a disk, so later ones set the pace.
         self._first_seen = self._first_seen or (now, done)

@@ -246,7 +246,9 @@ def test_ctrl_c_within_a_volume_loses_no_row(features, monkeypatch, measured):
 KILLED_AT_THE_THIRD_FILE = """
 import os, signal
 from selfsim.textures import write_features
-from selfsim.textures.batches import table_file
+from selfsim.textures.batches import journal, table_file
+
+journal._COMMIT_SECONDS = 0
 
 def write(self, rows, write=table_file.CsvFile.write):
     write(self, rows)

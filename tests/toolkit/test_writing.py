@@ -126,3 +126,4 @@ def test_a_second_writer_waits_its_turn(monkeypatch):
         order.append("first")
     thread.join()
     assert order == ["first", "second"]
+    assert list(Path().iterdir()) == [OUT]

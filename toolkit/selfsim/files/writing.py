@@ -132,7 +132,11 @@ def locked(path: StrPath) -> Iterator[None]:
             except Timeout:
                 say(f"Waiting for another run to finish with {path}.")
                 held.enter_context(lock.acquire())
-        yield
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # a run that was waiting sees it gone, and makes another
+                Path(lock.lock_file).unlink()
 
 
 def real_path(path: StrPath) -> Path:

@@ -7,7 +7,8 @@ are filed under the run's parameters, which include selfsim's build, and under t
 import json
 import marshal
 import sqlite3
-from collections.abc import Generator, Iterable, Iterator, Mapping
+import time
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -22,9 +23,13 @@ _SCHEMA = """
     PRAGMA synchronous = NORMAL;
     PRAGMA cache_size = -256;
     CREATE TABLE IF NOT EXISTS runs (run INTEGER PRIMARY KEY, parameters TEXT UNIQUE);
-    CREATE TABLE IF NOT EXISTS found (run INTEGER, stamp TEXT, rows BLOB, complete INTEGER);
-    CREATE INDEX IF NOT EXISTS found_by_stamp ON found (run, stamp);
+    CREATE TABLE IF NOT EXISTS findings (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, run INTEGER, stamp TEXT, rows BLOB, complete INTEGER
+    );
+    CREATE INDEX IF NOT EXISTS findings_by_stamp ON findings (run, stamp);
 """
+_COMMIT_SECONDS = 0.1
+"""A kill loses at most this much finished work."""
 
 
 class Journal:
@@ -32,12 +37,15 @@ class Journal:
 
     def __init__(self, database: sqlite3.Connection, run: int, resume: bool) -> None:
         self._database, self._run, self._resume = database, run, resume
+        (self._earlier,) = database.execute("SELECT max(id) FROM findings").fetchone()
+        self._rows: dict[str, list[object]] = {}
+        self._complete: set[str] = set()
 
     def recall(self, job: Job) -> Job:
         """The job, with what a resumed run need not do again."""
         if not self._resume or job.case.problem:
             return job
-        query = "SELECT rows, complete FROM found WHERE run = ? AND stamp = ? ORDER BY rowid"
+        query = "SELECT rows, complete FROM findings WHERE run = ? AND stamp = ? ORDER BY id"
         found = self._database.execute(query, (self._run, job.stamp)).fetchall()
         known = {key: Row(key, cells) for r, _ in found for key, cells in marshal.loads(r)}
         return job._replace(known=known, complete=any(complete for _, complete in found))
@@ -45,30 +53,38 @@ class Journal:
     def recording(
         self, findings: Generator[Findings, None, None]
     ) -> Generator[Findings, None, None]:
-        """The same findings, each kept before it is passed on."""
-        whole, first = True, None
+        """The same findings, which are kept as they pass."""
+        whole, due = True, 0.0
         with closing(findings):
             for found in findings:
                 job = found.job
                 whole = whole and not found.failures
-                if not job.complete and (found.rows or (found.last and whole)):
-                    entry = self._run, job.stamp, _packed(found.rows), found.last and whole
-                    added = self._database.execute("INSERT INTO found VALUES (?, ?, ?, ?)", entry)
-                    first = first or added.lastrowid
-                    if found.last and whole:  # earlier passes over this case add nothing now
-                        stale = "DELETE FROM found WHERE run = ? AND stamp = ? AND rowid < ?"
-                        self._database.execute(stale, (self._run, job.stamp, first))
-                if found.last:
-                    whole, first = True, None
+                if not job.complete:
+                    self._rows.setdefault(job.stamp, []).extend(map(tuple, found.rows))
+                    if found.last and whole:
+                        self._complete.add(job.stamp)
+                if self._rows and time.monotonic() >= due:
+                    self.commit()
+                    due = time.monotonic() + _COMMIT_SECONDS
+                whole = whole or found.last
                 yield found
 
+    def commit(self) -> None:
+        entries = (  # JSON would take as long to write as the table does
+            (self._run, stamp, marshal.dumps(rows), stamp in self._complete)
+            for stamp, rows in self._rows.items()
+        )
+        self._database.executemany("INSERT INTO findings VALUES (?, ?, ?, ?)", entries)
+        if self._earlier:  # what earlier runs found of a case that is now complete
+            stale = [(self._run, stamp, self._earlier) for stamp in self._complete]
+            query = "DELETE FROM findings WHERE run = ? AND stamp = ? AND id <= ?"
+            self._database.executemany(query, stale)
+        self._database.commit()
+        self._rows, self._complete = {}, set()
+
     def forget_other_runs(self) -> None:
-        for table in "runs", "found":
+        for table in "runs", "findings":
             self._database.execute(f"DELETE FROM {table} WHERE run != ?", (self._run,))
-
-
-def _packed(rows: Iterable[Row]) -> bytes:
-    return marshal.dumps(list(map(tuple, rows)))  # JSON would take as long as the CSV does
 
 
 @contextmanager
@@ -81,10 +97,15 @@ def open_journal(table: Path, parameters: Mapping[str, object], resume: bool) ->
             "Leave out --resume to start again."
         )
     try:
-        with closing(sqlite3.connect(path, timeout=0, isolation_level=None)) as database:
+        with closing(sqlite3.connect(path, timeout=0)) as database:
             copy_permissions(table, path)
             database.executescript(_SCHEMA)
-            yield Journal(database, _run_number(database, json.dumps(parameters), resume), resume)
+            run = _run_number(database, json.dumps(parameters), resume)
+            journal = Journal(database, run, resume)
+            try:
+                yield journal
+            finally:
+                journal.commit()
     except sqlite3.Error as error:
         remedies = {
             "SQLITE_BUSY": "Another run is writing the same table.",

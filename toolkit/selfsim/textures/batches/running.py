@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import chain
@@ -15,7 +15,7 @@ from selfsim.files.writing import StrPath, real_path
 from selfsim.terminal import say
 from selfsim.textures.batches.cases import Case, found_cases, listed_cases
 from selfsim.textures.batches.rows import Findings, Job, Mixtures, Recipe, measure_jobs
-from selfsim.textures.batches.stamps import stamped, unchanged
+from selfsim.textures.batches.stamps import Stamps
 from selfsim.textures.batches.table_file import CsvFile, ParquetFile, TableSink, check_table
 from selfsim.version import VERSION, build
 from selfsim_runtime.progress import task
@@ -79,8 +79,7 @@ def write_features(
     if table:
         batch.write_file(table, inputs, resume)
     else:
-        jobs = map(stamped, found)
-        batch.write(batch.measure(jobs), TableSink(batch.columns(), {}))
+        batch.write(batch.measure(), TableSink(batch.columns(), {}))
     return batch.report
 
 
@@ -133,12 +132,17 @@ class _Batch:
             raise FileError("The list has columns that are named like the table's. Rename them.")
         return first + [Column(name, str, "Copied from the list.") for name in names] + measured
 
-    def measure(self, jobs: Iterable[Job]) -> Generator[Findings, None, None]:
+    def measure(
+        self, recall: Callable[[Job], Job] | None = None
+    ) -> Generator[Findings, None, None]:
+        stamps = Stamps()
+        jobs = map(stamps.job, self.cases)
+        jobs = map(recall, jobs) if recall else jobs
         if self.scheduler is None:
-            return unchanged(measure_jobs(jobs, self.recipe, self.n_jobs))
+            return stamps.unchanged(measure_jobs(jobs, self.recipe, self.n_jobs))
         from selfsim.textures.batches.cluster import measure_on_cluster
 
-        return unchanged(measure_on_cluster(jobs, self.recipe, self.n_jobs, self.scheduler))
+        return stamps.unchanged(measure_on_cluster(jobs, self.recipe, self.n_jobs, self.scheduler))
 
     def write_file(self, path: Path, inputs: _Inputs, resume: bool) -> None:
         from selfsim.textures.batches.journal import open_journal
@@ -156,8 +160,7 @@ class _Batch:
             closing(kind(path, self.columns(), facts)) as table,
         ):
             try:
-                jobs = (journal.recall(stamped(case)) for case in self.cases)
-                self.write(journal.recording(self.measure(jobs)), table)
+                self.write(journal.recording(self.measure(journal.recall)), table)
                 if self.report.rows:
                     table.finish(keep_earlier=self.report.failures > 0)
             except BaseException:

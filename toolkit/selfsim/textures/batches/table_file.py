@@ -1,7 +1,6 @@
 """Where a batch's rows go. An earlier table stays until the new one is whole."""
 
 import json
-import os
 import shutil
 import sys
 import tempfile
@@ -70,9 +69,8 @@ class CsvFile(TableSink):
         with write_errors(self.draft):
             if self._file is None:
                 self.draft.unlink(missing_ok=True)
-                self._file = self.draft.open("x+b")  # held open, so that deleting it costs nothing
+                self._file = self.draft.open("a+b")  # held open, so that deleting it costs nothing
                 copy_permissions(self._path, self.draft)
-            self._file.seek(0, os.SEEK_END)
             self._size += self._file.write(text.encode())
             self._file.flush()
 
