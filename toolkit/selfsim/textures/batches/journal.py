@@ -74,7 +74,7 @@ class Journal:
             (self._run, stamp, marshal.dumps(rows), stamp in self._complete)
             for stamp, rows in self._rows.items()
         )
-        self._database.executemany("INSERT INTO findings VALUES (?, ?, ?, ?)", entries)
+        self._database.executemany("INSERT INTO findings VALUES (NULL, ?, ?, ?, ?)", entries)
         if self._earlier:  # what earlier runs found of a case that is now complete
             stale = [(self._run, stamp, self._earlier) for stamp in self._complete]
             query = "DELETE FROM findings WHERE run = ? AND stamp = ? AND id <= ?"
