@@ -15,6 +15,10 @@ from selfsim.testing.strategies import pattern
 image = pattern("smooth", (64, 64)) + pattern("noise", (64, 64)) / 50
 arrays = [a for found in selfsim.similarity_matches(image).values() for a in vars(found).values()]
 arrays.append(selfsim.decode(selfsim.encode(image, isometries=8)))
+shapes = [image[:40, left:] > image.mean() for left in range(6)]
+for method in "learned", "fdg", "neil-curtis":  # between them, every vector kernel for shapes
+    index = selfsim.shapes.ShapeIndex(method).add(shapes[1:], list("aabbb"))
+    arrays.append(index.distances(shapes))
 print(hashlib.sha256(b"".join(repr(a).encode() if isinstance(a, float) else a.tobytes()
                               for a in arrays)).hexdigest())
 """

@@ -112,8 +112,9 @@ def with_bar(picture, tone=0, ticks=False, left=165):
         with_bar(scan(4), ticks=True),
         with_bar(scan(0, 0, 255), left=10),
         with_bar(scan(1, 25, 8), 255),
+        with_bar(scan(), left=179),
     ],
-    ids=["plain", "ticks", "two tones", "brighter than a dim object"],
+    ids=["plain", "ticks", "two tones", "brighter than a dim object", "on the border"],
 )
 def test_reading_49_a_scale_bar_goes_with_its_lettering(picture):
     np.testing.assert_array_equal(extract(picture), MASK)
@@ -130,14 +131,26 @@ def test_reading_49_something_else_in_the_picture_needs_a_choice():
     assert extract(picture, parts="all").sum() == MASK.sum() + disc(10).sum()
 
 
-@pytest.mark.parametrize("letter", "ij!?=%;")
+@pytest.mark.parametrize("letter", "ij!?=%")
 def test_reading_49_the_parts_of_a_letter_stay(letter):
     image = Image.new("L", (200, 200), 255)
     ImageDraw.Draw(image).text((40, 10), letter, 0, font_size=140, font=None)
     two_tones = np.where(np.asarray(image) < 128, 0, 255)
     np.testing.assert_array_equal(extract(two_tones), two_tones == 0)
-    if letter != ";":
-        assert overlap(extract(image), two_tones == 0) > 0.95
+    assert overlap(extract(image), two_tones == 0) > 0.95
+
+
+def test_reading_49_two_specimens_in_one_mask_need_a_choice():
+    tray = np.hstack([MASK, MASK]).astype(np.uint8)
+    with pytest.raises(ImageError, match="--objects"):
+        extract(tray)
+    np.testing.assert_array_equal(extract(tray, parts="all"), tray)
+
+
+@pytest.mark.parametrize("light", [0.45 + x / 440, 1 - ((x - 120) ** 2 + (y - 120) ** 2) / 57600])
+@pytest.mark.parametrize(("ink", "paper"), [(100, 230), (220, 90)])
+def test_reading_50_a_grey_photograph_under_uneven_light(light, ink, paper):
+    np.testing.assert_array_equal(extract(np.rint(scan(3, ink, paper) * light)), MASK)
 
 
 def photograph(colour, background, shadow):

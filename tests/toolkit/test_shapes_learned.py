@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from selfsim import ParameterError, ShapeRecognizer
-from selfsim.shapes import NONE_OF_THESE, ShapeIndex, evaluate, extract
+from selfsim.shapes import NONE_OF_THESE, ShapeIndex, evaluate, evaluation, extract
 from selfsim_optimized.shapes import describe
 from selfsim_reference.extensions import margins
 from selfsim_spec.margins import STEPS, USUAL_WEIGHT
@@ -59,6 +59,13 @@ def test_labels_that_mean_nothing_teach_nothing():
     assert result.bullseye == pytest.approx(
         100 * np.sum(shuffled[ranked] == shuffled[:, None]) / 400
     )
+
+
+def test_an_evaluation_too_large_to_hold_its_distances_predicts_the_same(monkeypatch):
+    some, labels = leaves(5)[0], np.arange(20) % 3
+    expected = evaluate(some, labels, folds=3)
+    monkeypatch.setattr(evaluation, "_MOST_HELD", 10)
+    np.testing.assert_array_equal(evaluate(some, labels, folds=3).predictions, expected.predictions)
 
 
 def test_a_circles_statistics_are_those_worked_by_hand():

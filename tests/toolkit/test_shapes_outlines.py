@@ -1,6 +1,7 @@
 """Shapes that are given as points, and labels that come from names and lists."""
 
 import numpy as np
+import pandas
 import pytest
 
 import selfsim
@@ -19,6 +20,8 @@ DRAWN = extract(COMB)
         lambda points: (points * 1e-6 - 5).tolist(),
         lambda points: np.vstack([points, points[:1]])[::-1] * 0.3,
         lambda points: (points * 20).astype(np.int32)[:, None],
+        lambda points: ((points * 20).astype(np.int32)[:, None],),
+        lambda points: pandas.DataFrame({"Y": points[:, 1], "X": points[:, 0], "z": 0}),
         lambda points: points @ (1, 1j),
     ],
 )
@@ -64,6 +67,8 @@ FILES = {
     "header.csv": "Y,X\r\n" + lines(COMB, "{1},{0}\r\n"),
     "german.csv": "\ufeffx;y\n" + lines(COMB, "{};{}\n").replace(".", ","),
     "numbered.csv": ",x,y\n" + lines(np.c_[np.arange(10), COMB], "{:.0f},{},{}\n"),
+    "ids.csv": "id,x,y\n" + lines(np.c_[np.arange(10), COMB], "{:.0f},{},{}\n"),
+    "imagej.txt": lines(COMB, "{}\t{}\n"),
     "landmarks.tps": "LM=10\n" + lines(COMB * (1, -1), "{} {}\n") + "ID=0\nSCALE=0.01\n",
     "outline.TPS": "lm=1\r\n9 9\r\nOUTLINES=1\r\nPOINTS=10\r\n"
     + lines(COMB * (1, -1), "{} {}\r\n").replace(".", ","),
@@ -76,6 +81,11 @@ FILES = {
 def test_every_way_of_saving_an_outline_gives_the_same_mask(name, tmp_path):
     (tmp_path / name).write_bytes(FILES[name].encode())
     np.testing.assert_array_equal(selfsim.read_shape(tmp_path / name), DRAWN)
+
+
+def test_an_outline_in_a_numpy_file(tmp_path):
+    np.save(tmp_path / "a.npy", COMB)
+    np.testing.assert_array_equal(selfsim.read_shape(tmp_path / "a.npy"), DRAWN)
 
 
 def test_a_file_of_several_outlines_labels_them(tmp_path):
@@ -102,6 +112,7 @@ def test_a_file_of_several_outlines_labels_them(tmp_path):
         ("a.tps", "nothing", "no outline"),
         ("a.csv", "x,y\n0,0\n1,\n1,1\n", "line 3"),
         ("a.csv", "0,0,0\n1,0,1\n2,1,1\n", "two columns"),
+        ("a.csv", "picture,label\na.png,oak\n", "path and label"),
     ],
 )
 def test_a_bad_file_of_outlines_is_refused(name, text, message, tmp_path):

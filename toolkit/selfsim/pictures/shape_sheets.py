@@ -67,8 +67,9 @@ def contact_sheet(
         small = _thumbnail(extract(mask(position), backend=backend))
         mosaic.paste(small, (left + (_WIDTH - small.width) // 2, top + (_SIDE - small.height) // 2))
         name = names[position].rpartition(os.sep)[2]
+        name = name[name.rfind("[") :] if objects else name
         colour = RANGE if labels[position].startswith(NONE_OF_THESE) else MUTED
-        caption = f"{plain(name, 24)}\n{plain(labels[position], 24)}"
+        caption = f"{plain(name, 21)}\n{plain(labels[position], 23)}"
         x, y = (left + _WIDTH / 2) / _DPI, 0.53 + (top + _SIDE) / _DPI
         slide.text(x, y, caption, ha="center", size=6.5, color=colour)
     axes = slide.axes(0, 0.5, mosaic.width / _DPI, mosaic.height / _DPI)

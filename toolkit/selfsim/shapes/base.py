@@ -63,14 +63,15 @@ class Base:
     def calibration(self) -> Calibration:
         if "calibration" not in self.kept:
             count = calibration.sample_size(len(self.shapes))
-            plain = calibration.plain_rows(
-                self.twin, self.shapes[:count], self.parameters, self.n_jobs
-            )
-            margins = self._margins[:count] if self.parameters.learns else None
-            trials = calibration.trials(
-                self.twin, plain, margins, self.classes[:count], self.n_jobs
-            )
-            self.kept["calibration"] = np.array(calibration.calibrated(trials))
+            classes = self.classes[:count]
+            if self.parameters.learns:
+                plain = calibration.pair_distances(self.twin, self.shapes, self.parameters)
+                trial = calibration.learning_trial(
+                    self.twin, plain, self._margins[:count], classes, self.n_jobs
+                )
+            else:
+                trial = calibration.plain_trial(self.matcher, self.shapes, classes, self.n_jobs)
+            self.kept["calibration"] = np.array(calibration.calibrated(trial))
         return Calibration(*self.kept["calibration"].tolist())
 
     @property

@@ -4,25 +4,28 @@ It chooses how much the margins weigh in the method "learned", and, for every me
 distances mean a match and which mean a stranger. `docs/spec/learned.md` states both rules.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from selfsim.shapes.ranking import by_blocks, nearest
+from selfsim.shapes.ranking import nearest
 from selfsim_runtime.progress import track
-from selfsim_runtime.threads import stream_threads
+from selfsim_runtime.threads import checkpoint, stream_threads
 from selfsim_spec.arrays import Bools, Floats, Ints
 from selfsim_spec.margins import USUAL_WEIGHT, WEIGHTS, Margins
-from selfsim_spec.shapes import Description, ShapeParameters, ShapeTwin
+from selfsim_spec.shapes import Description, Matcher, ShapeParameters, ShapeTwin
 
 VOTERS = 16
 """The number of nearest shapes that a confidence is made from."""
 
-_FOLDS, _PROBES, _PAIRS = 5, 1000, 1 << 23
+_FOLDS, _PROBES, _PROBES_TO_LEARN = 5, 200, 1000
+_OWN, _RIVALS = 16, 48
+"""A probe is compared closely with this many shapes of its own class, and of the others."""
 _SHARPNESSES = 2 ** np.arange(1, 7.1, 0.25)
-_LEAST = 1e-12
+_LEAST, _FAR = 1e-12, 1e12
+_PAIRS_AT_A_TIME = 1 << 21
 
 
 class Calibration(NamedTuple):
@@ -64,110 +67,111 @@ def blended(plain: Floats, by_margins: Floats, weight: float) -> Floats:
     return np.asarray((plain * by_margins ** (weight / (1 - weight))) ** (1 - weight))
 
 
-def plain_rows(
-    twin: ShapeTwin, base: Sequence[Description], parameters: ShapeParameters, n_jobs: int | None
-) -> Callable[[Ints], Floats]:
-    """Gives the unlearned distances from some shapes of a base to all of it."""
-    matcher = twin.matcher(base, unlearned(parameters), n_jobs)
-
-    def rows(some: Ints) -> Floats:
-        queries = [base[position] for position in some]
-        return np.concatenate([*by_blocks(matcher, len(base), queries, lambda d, _: d, n_jobs)])
-
-    return rows
-
-
-class _Trial(NamedTuple):
-    """Some shapes of a base, queried against the other folds."""
+class Trial(NamedTuple):
+    """Each probe's distances to its shortlist: its own class, then the rivals. Infinity pads."""
 
     plain: Floats
-    by_margins: Floats | None
-    is_own: Bools
+    by_margins: Floats | None = None
 
 
-def trials(
+def pair_distances(
+    twin: ShapeTwin, base: Sequence[Description], parameters: ShapeParameters
+) -> Callable[[int, Ints], Floats]:
+    """Gives the unlearned distances from one shape of a base to a few others."""
+    plain = unlearned(parameters)
+    return lambda one, few: twin.matcher([base[n] for n in few], plain, 1)([base[one]])[0]
+
+
+def learning_trial(
     twin: ShapeTwin,
-    plain: Callable[[Ints], Floats],
-    margins: Margins | None,
+    plain: Callable[[int, Ints], Floats],
+    margins: Margins,
     classes: Ints,
     n_jobs: int | None,
-) -> list[_Trial]:
-    """`margins` is None for a method that does not learn."""
+) -> Trial:
+    """The margins, which are quick to compare, choose the shortlists."""
+
+    def of_fold(probes: Ints, rest: Ints) -> Iterator[Floats]:
+        metric = twin.margin_metric(margins[rest], class_numbers(classes[rest].tolist()))
+        for some in np.array_split(probes, 1 + len(probes) * len(rest) // _PAIRS_AT_A_TIME):
+            checkpoint()
+            by_margins, few = _shortlists(metric(margins[some, 0]), classes[some], classes[rest])
+            for probe, row, columns in zip(some, by_margins, few, strict=True):
+                both, is_there = np.array([row, row]), np.isfinite(row)
+                both[0, is_there] = plain(probe, rest[columns[is_there]])
+                yield both
+
+    rows = np.reshape(
+        _by_folds(of_fold, classes, _PROBES_TO_LEARN, n_jobs), (-1, 2, _OWN + _RIVALS)
+    )
+    return Trial(rows[:, 0], rows[:, 1])
+
+
+def plain_trial(
+    matcher: Matcher, base: Sequence[Description], classes: Ints, n_jobs: int | None
+) -> Trial:
+    def of_fold(probes: Ints, rest: Ints) -> Iterator[Floats]:
+        distances = matcher([base[probe] for probe in probes])[:, rest]
+        yield from _shortlists(distances, classes[probes], classes[rest])[0]
+
+    return Trial(np.reshape(_by_folds(of_fold, classes, _PROBES, n_jobs), (-1, _OWN + _RIVALS)))
+
+
+def _by_folds(
+    work: Callable[[Ints, Ints], Iterator[Floats]], classes: Ints, most: int, n_jobs: int | None
+) -> list[Floats]:
     order = np.argsort(classes, kind="stable")
 
-    def trial(fold: int) -> _Trial:
+    def of_fold(fold: int) -> list[Floats]:
         held_out = order[fold::_FOLDS]
-        count = min(len(held_out), max(100, min(_PROBES, _PAIRS // len(order))) // _FOLDS)
+        count = min(len(held_out), most // _FOLDS)
         probes = held_out[np.arange(count) * len(held_out) // count]
-        rest = np.setdiff1d(order, held_out)
-        distances = plain(probes)[:, rest]
-        by_margins = None
-        if margins is not None:
-            metric = twin.margin_metric(margins[rest], class_numbers(classes[rest].tolist()))
-            by_margins = metric(margins[probes, 0])
-        return _Trial(distances, by_margins, classes[probes, None] == classes[rest])
+        return list(work(probes, np.setdiff1d(order, held_out)))
 
     folds = range(min(_FOLDS, len(order)) if len(order) > 1 else 0)
-    return list(track(stream_threads(trial, folds, n_jobs), "Calibrating", len(folds)))
+    done = track(stream_threads(of_fold, folds, n_jobs), "Calibrating", len(folds))
+    return [row for rows in done for row in rows]
 
 
-def chosen_weight(found: list[_Trial]) -> float:
+def _shortlists(distances: Floats, own: Ints, classes: Ints) -> tuple[Floats, Ints]:
+    found, is_own = [], own[:, None] == classes
+    for wanted, size in (is_own, _OWN), (~is_own, _RIVALS):
+        padding = np.broadcast_to(_FAR + np.arange(size), (len(own), size))
+        found.append(nearest(np.hstack([np.where(wanted, distances, np.inf), padding]), size))
+    near, columns = (np.hstack(pair) for pair in zip(*found, strict=True))
+    return np.where(near < _FAR, near, np.inf), columns
+
+
+def chosen_weight(trial: Trial) -> float:
     """The weight of least logistic loss on how far each probe's own class leads the others."""
-    leads = np.hstack([np.empty((len(WEIGHTS), 0)), *map(_leads, found)])
-    if not leads.size:
+    usable = np.isfinite(trial.plain[:, [0, _OWN]]).all(axis=1)
+    if trial.by_margins is None or not usable.any():
         return USUAL_WEIGHT
+    plain, by_margins = trial.plain[usable] + _LEAST, trial.by_margins[usable]
+    distances = np.array([blended(plain, by_margins, weight) for weight in WEIGHTS])
+    leads = np.log(distances[..., _OWN:].min(axis=2) / distances[..., :_OWN].min(axis=2))
     widths = np.median(abs(leads), axis=1, keepdims=True) / 5 + _LEAST
     losses = np.logaddexp(0, -leads / widths).sum(axis=1)
     return WEIGHTS[np.argmin(losses + abs(np.subtract(WEIGHTS, USUAL_WEIGHT)))]
 
 
-def _leads(trial: _Trial) -> Floats:
-    """For each weight and probe, the logarithm of the nearest rival's distance over its own."""
-    usable = trial.is_own.any(axis=1) & ~trial.is_own.all(axis=1)
-    if trial.by_margins is None or not usable.any():
-        return np.empty((len(WEIGHTS), 0))
-    own = trial.is_own[usable]
-    plain = np.log(trial.plain[usable] + _LEAST).astype(np.float32)
-    slope = np.log(trial.by_margins[usable]).astype(np.float32) - plain
-    rivals, starts = np.where(own, np.inf, plain), np.cumsum(own.sum(axis=1)) - own.sum(axis=1)
-    own_plain, own_slope = plain[own], slope[own]
-    return np.array(
-        [
-            (rivals + w * slope).min(axis=1)
-            - np.minimum.reduceat(own_plain + w * own_slope, starts)
-            for w in WEIGHTS
-        ],
-        np.float64,
-    )
-
-
-def calibrated(found: list[_Trial]) -> Calibration:
+def calibrated(trial: Trial) -> Calibration:
     """The votes that best predict each probe's class, and "none" once its class is taken out."""
-    weight = chosen_weight(found)
-    known, is_own, unknown = [], [], []
-    for trial in found:
-        plain, by_margins, _ = trial
-        distances = plain if by_margins is None else blended(plain, by_margins, weight)
-        padding = (0, 0), (0, VOTERS)
-        distances, own = (
-            np.pad(distances, padding, constant_values=np.inf),
-            np.pad(trial.is_own, padding),
-        )
-        has_own = own.any(axis=1)
-        near, positions = nearest(distances, VOTERS)
-        known += [*near[has_own]]
-        is_own += [*np.take_along_axis(own, positions, axis=1)[has_own]]
-        others = nearest(np.where(own, np.inf, distances), VOTERS)[0]
-        unknown += [*others[np.isfinite(others[:, 0])]]
-    if not known and not unknown:
+    weight, (plain, by_margins) = chosen_weight(trial), trial
+    distances = plain if by_margins is None else blended(plain, by_margins, weight)
+    known, columns = nearest(distances[np.isfinite(distances[:, 0])], VOTERS)
+    unknown = nearest(distances[np.isfinite(distances[:, _OWN]), _OWN:], VOTERS)[0]
+    if not len(distances):
         return Calibration(weight, 8.0, np.nan)
-    if not known or not unknown:  # one shape a class, or one class: only one side can be seen
-        typical = np.median(np.array(known or unknown)[:, 0])
-        return Calibration(weight, 8.0, float(typical) * (1.5 if known else 0.85) + _LEAST)
-    return Calibration(weight, *_likeliest(np.array(known), np.array(is_own), np.array(unknown)))
+    if (
+        not known.size or not unknown.size
+    ):  # one shape a class, or one class: only one side can be seen
+        typical = np.median(np.vstack([known, unknown])[:, 0])
+        return Calibration(weight, 8.0, float(typical) * (1.5 if known.size else 0.85) + _LEAST)
+    return Calibration(weight, *_likeliest(known, columns < _OWN, unknown))
 
 
-def _likeliest(known: Floats, is_own: Floats, unknown: Floats) -> tuple[float, float]:
+def _likeliest(known: Floats, is_own: Bools, unknown: Floats) -> tuple[float, float]:
     low, high = (np.median(some[:, 0]) + _LEAST for some in (known, unknown))
     strangers = np.geomspace(max(min(low, high), high / 4) / 1.25, max(low, high) * 1.25, 40)
 

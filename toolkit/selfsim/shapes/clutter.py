@@ -103,8 +103,11 @@ def check_not_cropped(mask: Bools) -> None:
         return
     if (~mask & ~whole)[rim].any():
         return
-    largest = _cropped(numbers == np.bincount(numbers[mask]).argmax())
-    boxes = ndimage.find_objects(numbers)
+    main, boxes = numbers == np.bincount(numbers[mask]).argmax(), ndimage.find_objects(numbers)
+    touching = np.unique(numbers[rim & mask])
+    if not main[rim].any() and all(_bar_length(numbers[boxes[n - 1]] == n) for n in touching):
+        return  # a scale bar, or a stretch of the scanner's edge
+    largest = _cropped(main)
     contact = mask[rim].sum() / sum(2 * (axis.stop - axis.start) for box in boxes for axis in box)
     if largest.mean() >= 0.9 or (contact >= 0.05 and largest.size < 0.8 * mask.size):
         raise ImageError(
@@ -150,6 +153,9 @@ def without_bystanders(mask: Bools, greys: Greys) -> Bools:
         along = KDTree(points[bar])
         keep &= [along.query(p[0])[0] / size >= gap for p, gap in zip(points, gaps, strict=True)]
 
+    is_another = (gaps > _FAR) & (lengths < 4) & [len(p) > main.sum() / 4 for p in points]
+    if (keep & is_another).any():
+        raise _several("separate things in it")
     if np.count_nonzero((greys != greys.min()) & (greys != greys.max())):  # not a finished mask
         tone, paper = np.median(greys[main]), np.median(greys[~mask])
         tones = ndimage.median(greys, numbers, np.arange(1, len(boxes) + 1))

@@ -1,4 +1,4 @@
-"""How far each pixel of a colour picture is from its plain background (reading 50)."""
+"""Photographs: uneven light, and how far a colour is from the background's (reading 50)."""
 
 import numpy as np
 from scipy import ndimage
@@ -35,6 +35,18 @@ def coloured_object(colours: Greys, twin: ShapeTwin) -> Bools | None:
     if not is_drawing:
         mask = _without_shadows(pixels, background, distance, mask, rim, twin)
     return mask if mask[rim].mean() <= 1 - CLEAR_MAJORITY else None
+
+
+def evenly_lit(greys: Greys) -> Greys:
+    """A grey picture without the slope or the vignette that its border shows, if it shows one."""
+    rim = border(greys.shape)
+    if min(greys.shape) < 16 or len(np.unique(greys[rim])) < 8 or abs(greys).max() > 1e30:
+        return greys
+    light = _lighting(greys[None].astype(np.float32), rim)[0]
+    if np.mean(abs(greys[rim] - light[rim]) < np.ptp(light) / 6) < 0.85:
+        return greys
+    even = greys / light if light.min() > greys.max() / 5 > 0 else greys - light
+    return checked_picture(even)
 
 
 def _is_drawing(colours: Greys, rim: Bools) -> bool:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from selfsim.backends import Backend, shape_twin
 from selfsim.files.tables import ShownAsTable, Table
 from selfsim.shapes import calibration
+from selfsim.shapes.base import Base
 from selfsim.shapes.entries import Describer, OnError
 from selfsim.shapes.extraction import Extractor
 from selfsim.shapes.ranking import by_blocks, nearest
@@ -19,9 +20,10 @@ from selfsim.shapes.reranking import MOST_NEIGHBOURS, Reranker, neighbourhood_si
 from selfsim.shapes.specimens import Shapes, labelled_specimens
 from selfsim_runtime.progress import track
 from selfsim_runtime.threads import stream_threads
-from selfsim_spec.arrays import Floats, Ints
+from selfsim_spec.arrays import Bools, Floats, Ints
 from selfsim_spec.checks import flag, whole_number
 from selfsim_spec.errors import ParameterError
+from selfsim_spec.margins import USUAL_WEIGHT
 from selfsim_spec.shapes import (
     DEFAULT_DIVISION,
     DEFAULT_METHOD,
@@ -133,16 +135,21 @@ def evaluate(
     base = [entry.description for entry in entries]
     count, listed = len(base), min(max(2 * int(sizes.max()), MOST_NEIGHBOURS), len(base))
 
+    learning = _Learning(twin, parameters, base) if parameters.learns else None
+
     def judge(distances: Floats, rows: slice) -> tuple[Ints, Any]:
+        distances = learning.without_labels(distances, rows) if learning else distances
         winners = [np.where(f[rows, None] == f, np.inf, distances).argmin(axis=1) for f in fold_of]
         first = partial(nearest, distances)
         return np.array(winners), (rows, *first(listed)) if rerank else _hits(first, classes, rows)
 
-    blocks = by_blocks(twin.matcher(base, parameters, n_jobs), count, base, judge, n_jobs)
+    blocks = by_blocks(
+        twin.matcher(base, calibration.unlearned(parameters), n_jobs), count, base, judge, n_jobs
+    )
     winners, found = zip(*blocks, strict=True)
     nearest_of = np.concatenate(winners, axis=1)
-    if parameters.learns:
-        nearest_of = _learned_winners(twin, parameters, base, classes, fold_of, n_jobs)
+    if learning:
+        nearest_of = _by_folds(partial(learning.winners, classes), fold_of, n_jobs)
     return Evaluation(
         parameters,
         [entry.name for entry in entries],
@@ -155,44 +162,52 @@ def evaluate(
     )
 
 
-def _learned_winners(
-    twin: ShapeTwin,
-    parameters: ShapeParameters,
-    base: list[Description],
-    classes: Ints,
-    fold_of: Ints,
-    n_jobs: int | None,
-) -> Ints:
-    """Each fold learns anew. The unlearned distances serve all folds, if they fit in memory."""
-    plain = calibration.plain_rows(twin, base, parameters, n_jobs)
-    if len(base) <= _MOST_HELD:
-        plain = plain(np.arange(len(base))).__getitem__
-    margins = np.array([shape.margins for shape in base])
+class _Learning:
+    """Cross-validation of "learned". The unlearned distances serve all folds, if they fit."""
 
-    def nearest_in_fold(fold: tuple[int, int]) -> Ints:
-        is_tested = fold_of[fold[0]] == fold[1]
-        tested, rest = np.flatnonzero(is_tested), np.flatnonzero(~is_tested)
-        own, first = (
-            calibration.class_numbers(classes[rest].tolist()),
-            rest[: calibration.sample_size(len(rest))],
-        )
-        trials = calibration.trials(
-            twin,
-            lambda rows: plain(first[rows]).take(first, axis=1),
-            margins[first],
-            own[: len(first)],
-            1,
-        )
-        weight, metric = calibration.chosen_weight(trials), twin.margin_metric(margins[rest], own)
-        blocks = np.array_split(tested, 1 + len(tested) // 64)
-        distances = (
-            calibration.blended(plain(b)[:, rest], metric(margins[b, 0]), weight) for b in blocks
-        )
-        return np.concatenate([rest[block.argmin(axis=1)] for block in distances])
+    def __init__(
+        self, twin: ShapeTwin, parameters: ShapeParameters, base: list[Description]
+    ) -> None:
+        self.twin, self.parameters, self.base = twin, parameters, base
+        self.margins = np.array([shape.margins for shape in base])
+        self.held = np.empty((len(base), len(base))) if len(base) <= _MOST_HELD else None
+        self.unlabelled = twin.margin_metric(self.margins, np.arange(len(base)))
 
+    def without_labels(self, plain: Floats, rows: slice) -> Floats:
+        """Must see every row before `winners` is called."""
+        if self.held is not None:
+            self.held[rows] = plain
+        return calibration.blended(plain, self.unlabelled(self.margins[rows, 0]), USUAL_WEIGHT)
+
+    def winners(self, classes: Ints, is_tested: Bools) -> Ints:
+        """The position of each tested shape's nearest, once the other shapes have been learned."""
+        tested, rest, held = np.flatnonzero(is_tested), np.flatnonzero(~is_tested), self.held
+        own = calibration.class_numbers(classes[rest].tolist())
+        if held is None:
+            fitted = Base(self.twin, self.parameters, [self.base[n] for n in rest], own, 1)
+            return np.asarray(
+                rest[fitted.nearest([self.base[n] for n in tested], 1, False)[1][:, 0]]
+            )
+        first = slice(calibration.sample_size(len(rest)))
+        margins = self.margins[rest]
+        trial = calibration.learning_trial(
+            self.twin, lambda one, few: held[rest[one], rest[few]], margins[first], own[first], 1
+        )
+        by_margins = self.twin.margin_metric(margins, own)(self.margins[tested, 0])
+        distances = calibration.blended(
+            held[np.ix_(tested, rest)], by_margins, calibration.chosen_weight(trial)
+        )
+        return np.asarray(rest[distances.argmin(axis=1)])
+
+
+def _by_folds(nearest_in: Callable[[Bools], Ints], fold_of: Ints, n_jobs: int | None) -> Ints:
     folds = [(shuffle, fold) for shuffle, dealt in enumerate(fold_of) for fold in np.unique(dealt)]
     winners = np.empty_like(fold_of)
-    found = track(stream_threads(nearest_in_fold, folds, n_jobs), "Folds", len(folds))
+    found = track(
+        stream_threads(nearest_in, (fold_of[shuffle] == fold for shuffle, fold in folds), n_jobs),
+        "Folds",
+        len(folds),
+    )
     for (shuffle, fold), positions in zip(folds, found, strict=True):
         winners[shuffle, fold_of[shuffle] == fold] = positions
     return winners

@@ -17,7 +17,7 @@ from selfsim.shapes.scenes import Scene, ShapeLike, named, parts_of
 from selfsim_spec.arrays import Bools, Ints
 from selfsim_spec.checks import file_path, one_of
 from selfsim_spec.errors import ImageError, LimitError, SelfsimError
-from selfsim_spec.silhouettes import POLARITIES, Parts, Polarity, checked_mask
+from selfsim_spec.silhouettes import POLARITIES, Greys, Parts, Polarity, checked_mask
 
 Corners: TypeAlias = tuple[int, int, int, int]
 """Top, left, bottom and right."""
@@ -42,22 +42,20 @@ class Extractor:
         """The one object of a scene, in square pixels. Its specks may still be there."""
         twin, mask = shape_twin(self.backend), self._foreground(scene)
         is_given = scene.greys.dtype == np.bool_
-        if not is_given and self.polarity == "auto" and _reaches_the_border(mask):
+        if self.parts == "largest" and twin.count_parts(mask) > 1:
+            from selfsim.shapes.clutter import largest_part
+
+            mask = largest_part(mask)
+        if not is_given and self.polarity == "auto" and any(map(np.count_nonzero, _sides(mask))):
             mask = twin.remove_specks(mask)
             if _may_be_gaps(mask):
                 from selfsim.shapes.clutter import check_not_cropped
 
                 check_not_cropped(mask)
-        may_drop = self.parts == "largest" or (self.parts == "auto" and not is_given)
-        if may_drop and twin.count_parts(mask) > 1:
-            from selfsim.shapes.clutter import largest_part, without_bystanders
+        if not is_given and self.parts == "auto" and twin.count_parts(mask) > 1:
+            from selfsim.shapes.clutter import without_bystanders
 
-            mask = twin.remove_specks(mask)
-            mask = (
-                largest_part(mask)
-                if self.parts == "largest"
-                else without_bystanders(mask, scene.greys)
-            )
+            mask = without_bystanders(twin.remove_specks(mask), scene.greys)
         return _squared(mask, scene.aspect)
 
     def objects(self, scene: Scene) -> list[tuple[Corners, Bools]]:
@@ -86,11 +84,11 @@ class Extractor:
         depths = max(3, min(greys.shape) // 32), max(4, min(greys.shape) // 10)
         if scene.colours is None:
             with suppress(ImageError):
-                if _is_clean(mask := twin.binarise(greys, self.polarity), depths):
+                if _is_clean(mask := twin.binarise(greys, self.polarity), greys, depths):
                     return mask
 
         from selfsim.shapes.clutter import inside_frame, without_outliers
-        from selfsim.shapes.colour import coloured_object
+        from selfsim.shapes.colour import coloured_object, evenly_lit
 
         window = inside_frame(greys, depths, self.polarity)
         inside, found = np.ascontiguousarray(greys[window]), None
@@ -101,28 +99,27 @@ class Extractor:
             found = found if is_light == (self.polarity == "light") else None
         mask = np.zeros(greys.shape, bool)
         mask[window] = (
-            twin.binarise(without_outliers(inside, twin), self.polarity) if found is None else found
+            twin.binarise(evenly_lit(without_outliers(inside, twin)), self.polarity)
+            if found is None
+            else found
         )
         return mask
 
 
-def _sides(mask: Bools, depth: int = 0) -> list[Bools]:
+def _sides(mask: Greys, depth: int = 0) -> list[Greys]:
     inner = mask[depth : len(mask) - depth, depth : mask.shape[1] - depth]
     return [inner[0], inner[-1], inner[:, 0], inner[:, -1]] if inner.size else []
 
 
-def _is_clean(mask: Bools, depths: tuple[int, ...]) -> bool:
-    """Whether the object is too large for an outlier, and is neither a frame nor a framed page."""
+def _is_clean(mask: Bools, greys: Greys, depths: tuple[int, ...]) -> bool:
+    """Whether the object is too large for an outlier, and is no frame, page or dark corner."""
     if not 0.03 * mask.size < np.count_nonzero(mask) < 0.97 * mask.size:
         return False
-    if any(4 * np.count_nonzero(side) > len(side) for side in _sides(mask)):
+    contact = max(np.count_nonzero(side) / len(side) for side in _sides(mask))
+    if contact > 1 / 4 or (contact and len(np.unique(np.concatenate(_sides(greys)))) > 2):
         return False
     rings = (np.concatenate(_sides(mask, d)) for d in depths if min(mask.shape) > 4 * d)
     return all(np.count_nonzero(ring) < 0.8 * len(ring) for ring in rings)
-
-
-def _reaches_the_border(mask: Bools) -> bool:
-    return any(map(np.count_nonzero, _sides(mask)))
 
 
 def _may_be_gaps(mask: Bools) -> bool:

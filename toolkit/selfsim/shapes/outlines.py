@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from selfsim.files.sheets import Sheet, read_sheet
 from selfsim_spec.arrays import Bools, Floats
 from selfsim_spec.errors import FileError, ImageError
 
 SUFFIXES = (".csv", ".tps")
+TEXT_SUFFIXES = (".txt", ".tsv")
+"""These are read as tables too, but are not looked for in folders."""
 
 _SIDE = 768
 """The longer side at which an outline is drawn, unless it is in whole or half pixels already."""
@@ -31,6 +35,8 @@ def outline_points(array: np.ndarray[Any, Any]) -> Floats | None:
         return np.column_stack([array.real, array.imag]).astype(np.float64)
     if array.dtype.kind not in "iuf":
         return None
+    if array.ndim == 4 and len(array) == 1:  # all that OpenCV found, if that is one contour
+        array = array[0]
     if array.shape[1:] in ((2,), (1, 2)) and len(array) > 2:  # OpenCV's are (points, 1, 2)
         return array.reshape(-1, 2).astype(np.float64)
     if array.ndim != 2 or min(array.shape) > 3 or len(np.unique(array)) < 8:
@@ -86,21 +92,31 @@ def read_outlines(path: Path) -> list[Outline]:
 
 def _of_csv(path: Path) -> Iterator[Outline]:
     """Columns x and y, perhaps with a name and a label, or else two columns without a header."""
-    from selfsim.files.sheets import read_sheet
-
     try:
         sheet, axes = read_sheet(path, ["x", "y"]), "xy"
     except FileError:
-        sheet, axes = read_sheet(path, numeric=True), "01"
-        if len(sheet.columns) != 2:
-            raise FileError(f"{path} needs two columns, or two that are named x and y.") from None
+        sheet, axes = _two_columns(path), "01"
+    names = [
+        c for c in _NAME_COLUMNS if len({row[c] for row in sheet}) < len(sheet)
+    ]  # not of points
     found: dict[tuple[str, str], list[list[float]]] = {}
     for row in sheet:
         name, label = (
-            next(filter(None, map(row.__getitem__, c)), "") for c in (_NAME_COLUMNS, LABEL_COLUMNS)
+            next(filter(None, map(row.__getitem__, c)), "") for c in (names, LABEL_COLUMNS)
         )
         found.setdefault((name, label), []).append([row.number(axis) for axis in axes])
     return (Outline(np.array(points), *key) for key, points in found.items())
+
+
+def _two_columns(path: Path) -> Sheet:
+    with suppress(FileError):
+        if len((sheet := read_sheet(path, numeric=True)).columns) == 2:
+            return sheet
+    read_sheet(path)  # says why, if it is no table at all
+    raise FileError(
+        f"{path} is neither an outline, with two columns of numbers or the columns x and y, "
+        "nor a list of files, with the columns path and label."
+    )
 
 
 def _of_tps(path: Path) -> Iterator[Outline]:

@@ -22,26 +22,24 @@ class ShapeRecognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     `X` is a list of bool masks, grey or colour pictures, outlines or files, of any sizes.
 
-    Parameters
-    ----------
-    method : the paper's "fdg", "neil-curtis", "coefficients" or "mmva", or our "silhouette",
-        "contour", "combined" or "learned", which is the most accurate.
-    division : the rows and columns of sub-images, or one number for both, up to 8.
-    mirror : whether a shape matches its mirror image. None leaves it to the method.
-    rerank : whether `kneighbors` orders those after the first by the base's own neighbourhoods.
-    polarity : "light" or "dark" says which part of a grey picture is the object.
-    parts : "all" or "largest" says which of a picture's separate parts make its shape.
-    min_confidence : from 0 to 1. `predict` gives `unknown_label` to a match with less confidence.
-    unknown_label : the answer "none of these". With labels that are numbers, give a number.
-    backend : "optimized" or "reference".
-    n_jobs : the number of threads. None is all cores.
+    Args:
+        method: The paper's "fdg", "neil-curtis", "coefficients" or "mmva", or our "silhouette",
+            "contour", "combined" or "learned", which is the most accurate.
+        division: The rows and columns of sub-images, or one number for both, up to 8.
+        mirror: Whether a shape matches its mirror image. None leaves it to the method.
+        rerank: Whether `kneighbors` orders those after the first by the base's neighbourhoods.
+        polarity: "light" or "dark" says which tone of a picture is the object.
+        parts: "all" or "largest" says which of a picture's separate parts make its shape.
+        min_confidence: From 0 to 1. `predict` gives `unknown_label` to a match with less.
+        unknown_label: The answer "none of these". With labels that are numbers, give a number.
+        backend: "optimized" or "reference".
+        n_jobs: The number of threads. None is all cores.
 
-    Attributes
-    ----------
-    classes_ : the distinct labels, sorted.
-    labels_ : the label of each fitted shape.
-    weight_ : how much the margins count in "learned", as chosen on the fitted shapes, or None.
-    index_ : the `ShapeIndex` of the fitted shapes, which can be saved.
+    Attributes:
+        classes_: The distinct labels, sorted.
+        labels_: The label of each fitted shape.
+        weight_: How much the margins count in "learned", as chosen on the fitted shapes, or None.
+        index_: The `ShapeIndex` of the fitted shapes, which can be saved.
     """
 
     def __init__(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -56,7 +56,9 @@ def named(name: object, error: SelfsimError) -> SelfsimError:
 
 
 def is_outline_file(shape: ShapeLike) -> bool:
-    return isinstance(shape, str | os.PathLike) and str(shape).lower().endswith(outlines.SUFFIXES)
+    return isinstance(shape, str | os.PathLike) and str(shape).lower().endswith(
+        outlines.SUFFIXES + outlines.TEXT_SUFFIXES
+    )
 
 
 def parts_of(shape: ShapeLike, name: str, page: int | None, every: bool) -> Iterator[Part]:
@@ -85,6 +87,9 @@ def _of_outline(points: np.ndarray) -> Scene:
 
 
 def _of_array(shape: ArrayLike) -> Scene:
+    columns = {str(name).lower(): name for name in getattr(shape, "columns", ())}
+    if {"x", "y"} <= columns.keys():  # a data frame
+        shape = np.asarray(cast("Any", shape)[[columns["x"], columns["y"]]])
     if not hasattr(shape, "getbands"):  # a Pillow image
         try:
             array = np.asarray(shape)
@@ -101,6 +106,9 @@ def _of_array(shape: ArrayLike) -> Scene:
 def _of_page(file: ImageFile, index: int | None) -> Scene:
     page = file.page(index)
     greys, valid = page.pixels, page.valid
+    may_be_points = file.name.lower().endswith(".npy") and page.pixel_type != "bool"
+    if may_be_points and (points := outlines.outline_points(greys)) is not None:
+        return _of_outline(points)
     aspect = page.spacing[0] / page.spacing[1] if page.spacing else 1.0
     colours = _colours(file, page.index)
     if page.alpha is not None and page.alpha.min() < (half := page.alpha.max() / 2):

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from selfsim.files import find_images, labelled_images
+from selfsim.files.sheets import read_sheet
 from selfsim.files.writing import StrPath
-from selfsim.shapes.outlines import LABEL_COLUMNS
+from selfsim.shapes.outlines import LABEL_COLUMNS, SUFFIXES
 from selfsim.shapes.scenes import ShapeLike, is_outline_file
 from selfsim_spec.errors import FileError, ImageError, LimitError, ParameterError
 
@@ -99,7 +100,9 @@ def _with_outlines(
         return images()
     except FileError:
         below = sorted(
-            path.relative_to(folder) for path in folder.rglob("*") if is_outline_file(path)
+            path.relative_to(folder)
+            for path in folder.rglob("*")
+            if path.suffix.lower() in SUFFIXES
         )
         below = [path for path in below if not any(part[0] == "." for part in path.parts)]
         if not below:
@@ -111,14 +114,14 @@ def _listed(path: Path, more: list[tuple[str, ...]]) -> tuple[list[Path], list[A
     """The files and labels of a CSV list, or None for any other file."""
     if path.suffix.lower() != ".csv" or path.is_dir():
         return None
-    from selfsim.files.sheets import read_sheet
-
     try:
         sheet = read_sheet(path, [_PATH_COLUMNS])
     except FileError:
         return None
     if "x" in sheet and "y" in sheet:
         return None
+    if more and not any(name in sheet for name in LABEL_COLUMNS):
+        raise FileError(f"{path} needs a column named label. It has {', '.join(sheet.columns)}.")
     rows = list(read_sheet(path, [_PATH_COLUMNS, *more]) if more else sheet)
     for row in rows:
         if not row["path"] or (more and not row["label"]):
