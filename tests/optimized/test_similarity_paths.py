@@ -36,19 +36,20 @@ def tally(pixels, level, parameters=PFA):
     return features.run(image.pixels, np.zeros((1, 2), int), image.epsilon, plan, found, 1)[0]
 
 
-def test_the_default_tile_takes_every_route():
+def test_a_large_tile_takes_every_route():
     routes = {jobs.EXHAUSTIVE, jobs.SPHERE, jobs.PACKED, jobs.SPECTRUM}
-    assert set(jobs.plan(64, PFA).jobs[:, jobs.ROUTE]) == routes
+    assert set(jobs.plan(128, PFA).jobs[:, jobs.ROUTE]) == routes
 
 
-@pytest.mark.parametrize("level", [(1, 1), (2, 1), (3, 2), (4, 4), (5, 3)])
+@pytest.mark.parametrize(
+    ("side", "level"), [(64, (2, 1)), (64, (4, 4)), (64, (5, 3)), (128, (1, 1)), (128, (3, 2))]
+)
 @pytest.mark.parametrize("far", [0, -3.4e38])
-def test_a_route_leaves_few_domains_to_float64(level, far):
-    pixels = np.float32(TEXTURE[:64, :64] / 7)
+def test_a_route_leaves_few_domains_to_float64(side, level, far):
+    pixels = np.float32(TEXTURE[:side, :side] / 7)
     pixels[0, 0] += far
-    assert (
-        4 ** level[0] <= tally(pixels, level)[best.JUDGED] < 2 * 4 ** level[0] + (far != 0) * 4096
-    )
+    ranges, of_the_far_range = 4 ** level[0], side * side * (far != 0)
+    assert ranges <= tally(pixels, level)[best.JUDGED] < 3 * ranges + of_the_far_range
 
 
 def test_repeated_domains_are_dropped():

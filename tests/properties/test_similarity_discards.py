@@ -13,21 +13,21 @@ from selfsim_optimized.similarity.features import Found, run
 from selfsim_spec.images import grey_image
 from selfsim_spec.similarity import ERROR_MEASURES, SimilarityParameters
 
-SIDES = {jobs.SPHERE: [2], jobs.PACKED: [4, 8], jobs.SPECTRUM: [16, 32]}
+SIDES = {jobs.SPHERE: [2], jobs.PACKED: [4, 8, 16, 32], jobs.SPECTRUM: [16, 32]}
 ROUTES = pytest.mark.parametrize("route", SIDES, ids=["sphere", "packed", "spectrum"])
 
 
 def by_route_and_exhaustively(route, pixels, parameters, data):
     image, i = grey_image(pixels), (64 // data.draw(st.sampled_from(SIDES[route]))).bit_length() - 1
     plan = jobs.plan(64, parameters, (i, data.draw(st.integers(1, i))))
-    assert plan.jobs[0, jobs.ROUTE] == route
     count = min(4**i, 2 if parameters.error == "lad" else 64)
     first = data.draw(st.integers(0, 4**i // count - 1)) * count
     for way in route, jobs.EXHAUSTIVE:
         job = plan.jobs[:1].copy()
+        one = replace(plan, jobs=job, spectrum=True)
         job[0, [jobs.ROUTE, jobs.FIRST, jobs.COUNT]] = way, first, count
         found = Found(np.empty((1, 1)), np.empty((1, count)), np.empty((1, count), np.int64))
-        run(image.pixels, np.zeros((1, 2), int), image.epsilon, replace(plan, jobs=job), found, 1)
+        run(image.pixels, np.zeros((1, 2), int), image.epsilon, one, found, 1)
         yield found.errors, found.winners
 
 

@@ -2,7 +2,7 @@
 
 `features` plans `jobs` and runs one of two kernels on every thread. `lanes` searches many small
 tiles side by side and tries every domain. `tiles` searches one tile at a time, and hands each level
-to a route: `sphere` for 2×2 ranges, `packed` for 4×4 and 8×8, and `spectrum` for larger ones.
+to a route: `sphere` for 2×2 ranges, `spectrum` for large ranges in large tiles, and else `packed`.
 
 A route only discards domains that provably cannot win, with `probes` and then `estimates`. `best`
 judges the others by `fitting`, in float64, and applies the spec's rule to them. Read `blocks`,

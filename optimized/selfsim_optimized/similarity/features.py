@@ -66,7 +66,7 @@ def run(
     words = arena_words(side, jobs.bounds is not None) * (DOUBLES if in_lanes else 1)
 
     kernel, options = search_lanes if in_lanes else search_tiles, tuple(jobs.options)
-    what = image, precision, corners, jobs.jobs, options, jobs.bounds, jobs.lad
+    what = image, precision, corners, jobs.jobs, options, jobs.bounds, jobs.lad, jobs.spectrum
     given = *what, tuple(found), claims, batch
 
     def on_thread(_: int) -> Ints:

@@ -64,6 +64,7 @@ class Setting(NamedTuple):
     options: Options
     bounds: Bounds | None
     lad: bool | None
+    spectrum: bool | None
     found: Outputs
     claims: Span
     """How many batches of work the threads have taken."""
@@ -74,7 +75,7 @@ class Setting(NamedTuple):
 
 @lean_inlined
 def setting_of(given: Given, counts: Ints, flag: Flag) -> Setting:
-    image, epsilon, corners, jobs, options, bounds, lad, found, claims, batch = given
+    image, epsilon, corners, jobs, options, bounds, lad, spectrum, found, claims, batch = given
     shares, errors, winners, fits = found
     return Setting(
         span(image),
@@ -87,6 +88,7 @@ def setting_of(given: Given, counts: Ints, flag: Flag) -> Setting:
         Options(*options),
         bounds,
         lad,
+        spectrum,
         Outputs(
             span(shares), span(errors), span(winners), errors.shape[1], span(fits), fits.size > 0
         ),
@@ -110,13 +112,14 @@ class Plan:
     options: Options
     bounds: Bounds | None
     lad: bool | None
-    """None, and not False, so that numba does not compile what only "lad" needs."""
+    spectrum: bool | None
+    """For what is not needed these three are None, so that numba does not compile it."""
 
 
 def route_of(side: int, factor: int, tile_side: int) -> int:
     if side * factor == tile_side:  # one domain
         return EXHAUSTIVE
-    return SPHERE if side == 2 else PACKED if side <= 8 else SPECTRUM
+    return SPHERE if side == 2 else PACKED if side <= 8 or tile_side <= 64 else SPECTRUM
 
 
 def _ranges_per_job(side: int, tile_side: int) -> int:
@@ -126,29 +129,37 @@ def _ranges_per_job(side: int, tile_side: int) -> int:
     )
 
 
-@lru_cache(256)
-def plan(side: int, parameters: SimilarityParameters, level: Level | None = None) -> Plan:
-    """For one level, or for all those of the parameters."""
-    levels = (level,) if level else tuple(parameters.levels(side))
+@lru_cache(64)
+def _table(side: int, levels: tuple[Level, ...]) -> tuple[Ints, Ints, list[int]]:
     jobs: list[tuple[int, ...]] = []
     starts, offsets = [], [0]
     for i, j in levels:
         range_side, factor, ranges = side >> i, 1 << i - j, 4**i
-        count, route = (
-            min(ranges, _ranges_per_job(range_side, side)),
-            route_of(range_side, factor, side),
-        )
+        count = min(ranges, _ranges_per_job(range_side, side))
+        route = route_of(range_side, factor, side)
         starts.append(len(jobs))
-        jobs += [
-            (range_side, factor, k, count, route, offsets[-1] + k) for k in range(0, ranges, count)
-        ]
+        for first in range(0, ranges, count):
+            jobs.append((range_side, factor, first, count, route, offsets[-1] + first))
         offsets.append(offsets[-1] + ranges)
+    return np.array(jobs, np.int64), np.array(starts), offsets
+
+
+def _finite(bounds: Bounds) -> Bounds:
+    """Bounds that accept the same domains, and that a statistic can be divided by."""
+    mean, deviation, skewness = (min(max(bound, 1e-300), 1e306) for bound in bounds)
+    if min(bounds) == 0:  # it accepts nothing, and neither does a bMax below its own slack
+        skewness = 1e-300
+    return mean, deviation, skewness
+
+
+@lru_cache(64)
+def plan(side: int, parameters: SimilarityParameters, level: Level | None = None) -> Plan:
+    """For one level, or for all those of the parameters."""
+    levels = (level,) if level else tuple(parameters.levels(side))
     steps, stride = ALGORITHMS[parameters.variant].steps, parameters.stride
     strides = (1, stride) if steps == ("classify", "shift") else (stride, 1)
     options = Options(side, MEASURES[parameters.error], parameters.acceptable_error, *strides)
-    bounds = None
-    if parameters.bounds is not None:  # finite, and no difference lies between the two
-        mean, deviation, skewness = (min(max(bound, 1e-300), 1e306) for bound in parameters.bounds)
-        bounds = (mean, deviation, skewness if min(parameters.bounds) else 1e-300)
+    bounds = _finite(parameters.bounds) if parameters.bounds else None
     lad = parameters.error == "lad" or None
-    return Plan(levels, np.array(jobs), np.array(starts), offsets, options, bounds, lad)
+    spectrum = side > 64 or bool(bounds or lad) or None  # only the usual first run is spared it
+    return Plan(levels, *_table(side, levels), options, bounds, lad, spectrum)

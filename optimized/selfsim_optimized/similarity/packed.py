@@ -1,4 +1,4 @@
-"""The route for ranges of 4×4 and 8×8: a matrix product in 16-bit integers.
+"""The route for many small ranges: a matrix product in 16-bit integers.
 
 Domains are copied out 64 at a time, centred and of length 1, with one in each lane. The first test
 is their cosine with each range's probe (see `probes`). Rounding moves an entry by 1 / 2ONE at most,
@@ -6,8 +6,9 @@ so it moves a block of k entries by √k / 2ONE, and the cosine by little more t
 `estimates` then bounds each group of domains in which any is left. Neighbouring domains are alike,
 so those that pass the first test crowd into few groups.
 
-In float32, with u = 2⁻²⁴, centring moves d by 3√2 · √k · u at most and its length is off by
-k · u / 2; each moves the residual by twice as much. With the two sums that is under 8 · k · u.
+In float32, with u = 2⁻²⁴, centring and scaling move d by (3√2 · √k + 4) · u at most, and the
+residual by twice as much. Each of the two sums adds (k / 4 + 4) · u. That is under
+(k + 9√k + 16) · u in all.
 """
 
 from typing import NamedTuple
@@ -90,25 +91,25 @@ def _pack_group(search: Search, packed: Packed, group: int) -> None:
     units, first, last = packed.units + group * WIDTH * pixels, positions[0], positions[WIDTH - 1]
     # Most groups are one run of positions, or the end of one row of them and the next one's start.
     early, second = positions == counting(WIDTH) + first, max(last - (WIDTH - 1), first + 0)
-    in_runs = bits(early | (positions == counting(WIDTH) + second)) == _ALL_LANES
-    search.tally[GATHERED] += not in_runs
+    in_two = bits(early | (positions == counting(WIDTH) + second)) == _ALL_LANES
+    runs = 1 if bits(early) == _ALL_LANES else 2 if in_two else 3
+    search.tally[GATHERED] += runs > 2
     origin, gain = gather(domains.boxes, 0, positions), gather(domains.gain, 0, positions)
-    sums = splat(0.0, WIDTH)
-    for pixel in range(pixels):
-        boxes = domains.boxes + ((pixel >> lowest_bit(side)) * pitch + (pixel & side - 1) * step)
-        if in_runs:
-            values = where(early, load(boxes, first, WIDTH), load(boxes, second, WIDTH))
-        else:
-            values = gather(boxes, 0, positions)
-        values = (values - origin) * gain
-        sums += values
-        store(units, pixel * WIDTH, convert(values, np.float32))
+    sums = squares = splat(0.0, WIDTH)
+    for top in range(side):
+        boxes, line = domains.boxes + top * pitch, units + top * side * WIDTH
+        for left in range(side):
+            values = load(boxes, left * step + first, WIDTH)
+            if runs == 2:
+                values = where(early, values, load(boxes, left * step + second, WIDTH))
+            elif runs > 2:
+                values = gather(boxes, left * step, positions)
+            values = (values - origin) * gain
+            sums, squares = sums + values, multiply_add(values, values, squares)
+            store(line, left * WIDTH, convert(values, np.float32))
     mean = convert(sums * (1 / pixels), np.float32)
-    even = odd = splat(np.float32(0), WIDTH)
-    for pixel in range(pixels):
-        d = load(units, pixel * WIDTH, WIDTH) - mean
-        even, odd = odd, multiply_add(d, d, even)
-    scale = 1.0 / sqrt(maximum(even + odd, 0.25))  # it is 0.5 or more, unless the domain is flat
+    squares = maximum(squares - sums * sums * (1 / pixels), 0.25)  # 0.5 or more, unless flat
+    scale = 1.0 / sqrt(convert(squares, np.float32))
     for pair in range(pixels >> 1):
         low = (load(units, 2 * pair * WIDTH, WIDTH) - mean) * scale
         high = (load(units, (2 * pair + 1) * WIDTH, WIDTH) - mean) * scale
@@ -170,7 +171,10 @@ def _screen(packed: Packed, pairs: int, count: int) -> None:
 @lean_inlined
 def _refine_passed(search: Search, packed: Packed, probes: Probes, count: int) -> None:
     side, pixels = search.ranges.side, search.ranges.side * search.ranges.side
-    margin, pools = splat(np.float32(8 * pixels * ROUNDING), WIDTH), retyped(packed.pools, _MASK)
+    margin, pools = (
+        splat(np.float32((pixels + 9 * side + 16) * ROUNDING), WIDTH),
+        retyped(packed.pools, _MASK),
+    )
     for entry in range(0, count, 8):
         left = load(packed.passed, entry, 8) & load(packed.pools, entry, 8)
         groups = bits(view(left, _MASK) == 0) ^ (1 << 4 * _GROUPS << 4 * _GROUPS) - 1

@@ -1,4 +1,4 @@
-"""The route for ranges of 16×16 and more: each probe against the whole tile by `fourier`.
+"""The route for ranges from 16×16 in large tiles: each probe against the whole tile, by `fourier`.
 
 That gives the cosine of `probes` at every position without copying a domain. `estimates` then
 bounds the domains that are left, the most promising first.

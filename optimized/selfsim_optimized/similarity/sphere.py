@@ -181,13 +181,12 @@ def _list_window(sphere: Sphere, point: Vec, reach: float, count: int) -> tuple[
 
 @lean_inlined
 def _scan(search: Search, sphere: Sphere, row: int, point: Vec, runs: int, sure: bool) -> int:
-    """List the vectors of the runs that may hold the winner. Returns how many.
+    """Bound the entries of the runs. Returns how many vectors they fill.
 
     Entries that are `sure` to be accepted lower the ceiling.
     """
     own, count = position_of(search.ranges, row), 0
     least = splat(np.float32(ceiling(search, row)), WIDTH)
-    limit = least + 3 * MARGIN
     for run in range(runs):
         for at in range(sphere.runs[2 * run], sphere.runs[2 * run + 1], WIDTH):
             lower, upper = _bounds(search, sphere, at, point)
@@ -196,7 +195,7 @@ def _scan(search: Search, sphere: Sphere, row: int, point: Vec, runs: int, sure:
                 lower, upper = where(allowed, lower, np.nan), where(allowed, upper, inf)
             sphere.scanned[count], least = at, minimum(least, upper)
             store(sphere.lower, count * WIDTH, lower)
-            count += bits(lower <= limit) != 0
+            count += 1
     if sure:
         lower_ceiling(search, row, MARGIN - largest(-0.0 - least))
     return count

@@ -131,6 +131,12 @@ def _report(search: Search, found: Outputs, at: int) -> float:
 
 
 @lean_inlined
+def _by_spectrum(arena: Span, search: Search, stop: Span, is_compiled: bool | None) -> None:
+    if is_compiled is not None:
+        search_spectrum(arena, search, stop)
+
+
+@lean_inlined
 def _run_job(
     arena: Span, tile: Tile, table: Span, ranges: Ranges, job: Span, setting: Setting, at: int
 ) -> float:
@@ -150,7 +156,7 @@ def _run_job(
     elif job[ROUTE] == PACKED:
         search_packed(arena, search, stop)
     elif job[ROUTE] == SPECTRUM:
-        search_spectrum(arena, search, stop)
+        _by_spectrum(arena, search, stop, setting.spectrum)
     finish(arena, search, exhaustive, stop)
     return 0.0 if stop[0] else _report(search, setting.found, at + job[OFFSET])
 
