@@ -6,28 +6,27 @@ import pytest
 from PIL import Image
 
 import selfsim
-from selfsim import pictures
+from selfsim import demo, pictures
 
 
 @pytest.fixture(scope="module")
 def first_run(tmp_path_factory):
-    """In an empty folder, with nothing compiled and no display."""
-    folder, cache = tmp_path_factory.mktemp("demo"), tmp_path_factory.mktemp("cache")
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(cache), "MPLBACKEND": "TkAgg", "DISPLAY": ""}
+    """In an empty folder, with no display."""
+    folder = tmp_path_factory.mktemp("demo")
+    environment = os.environ | {"MPLBACKEND": "TkAgg", "DISPLAY": ""}
     command = [sys.executable, "-m", "selfsim", "demo"]
     done = subprocess.run(
         command, cwd=folder, env=environment, capture_output=True, text=True, check=True
     )
-    return done, folder, cache
+    return done, folder
 
 
-def test_a_first_run_saves_one_picture_and_compiles_nothing(first_run):
-    done, folder, cache = first_run
+def test_a_first_run_saves_one_picture(first_run):
+    done, folder = first_run
     assert [path.name for path in folder.iterdir()] == ["selfsim-demo.png"]
     with Image.open(folder / "selfsim-demo.png") as picture:
         assert picture.width > picture.height > 600
     assert "Wrote selfsim-demo.png" in done.stderr
-    assert not list(cache.rglob("*.nbc"))
 
 
 def test_it_prints_both_jobs_within_80_columns(first_run):
@@ -39,9 +38,28 @@ def test_it_prints_both_jobs_within_80_columns(first_run):
     assert max(map(len, (out + first_run[0].stderr).splitlines())) <= 80
 
 
+def test_it_shows_that_the_twins_agree(first_run):
+    out = first_run[0].stdout
+    assert "The twins agree on all 312 matches" in out
+    rows = [line.split() for line in out.splitlines()[-3:] if "." in line]
+    assert [row[0] for row in rows] == ["reference", "optimized"]
+    assert rows[0][1] == rows[1][1]
+
+
+def test_twins_that_differ_are_an_error(monkeypatch):
+    def search(image, backend, max_level):
+        return selfsim.similarity_matches(
+            image.T if backend == "reference" else image, 1, max_level
+        )
+
+    monkeypatch.setattr(demo, "similarity_matches", search)
+    with pytest.raises(selfsim.SelfsimError, match="The twins differ"):
+        demo.compare_twins()
+
+
 def test_the_fast_twin_prints_the_same(first_run, cli, tmp_path):
     run = cli("demo", "--backend", "optimized", "-o", tmp_path / "demo.pdf")
-    assert run.out == first_run[0].stdout
+    assert run.out.split("The twins")[0] == first_run[0].stdout.split("The twins")[0]
     assert (tmp_path / "demo.pdf").read_bytes().startswith(b"%PDF")
 
 

@@ -1,7 +1,10 @@
-"""Both main jobs on generated images, as two tables and one picture."""
+"""Both main jobs and both twins on generated images, as three tables and one picture."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
+from time import perf_counter
+from timeit import repeat
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,10 +20,11 @@ from selfsim.pictures.shape import mapping_arrows
 from selfsim.pictures.texture import mark_match
 from selfsim.pictures.texture_search import TextureSearch
 from selfsim.shapes import ShapeIndex, shape_stages
-from selfsim.similarity import Features, feature_name
+from selfsim.similarity import Features, feature_name, similarity_matches
 from selfsim.terminal import say, show
 from selfsim_spec.arrays import Bools, Floats, Ints
-from selfsim_spec.similarity import SimilarityParameters
+from selfsim_spec.errors import SelfsimError
+from selfsim_spec.similarity import TOLERANCE, SimilarityParameters
 
 _TEXTURES = {"clouds": (GREEN, "o"), "cells": (INK, "s"), "weave": ("#CC79A7", "^")}
 """Each one's colour and marker in the chart."""
@@ -34,6 +38,10 @@ _FIRST = """\
 _SECOND = """
 2. Shape. Five turned, scaled and dented silhouettes are matched to a base of
    ten, by the graph of which of their parts resemble which.
+"""
+_THIRD = """
+3. Twins. A readable NumPy reference and a compiled twin, which the other
+   commands use, search the image "cells" for the same matches.
 """
 _NEXT = """
 Next, on your own images:
@@ -99,6 +107,32 @@ class Shapes:
         return Table(title, ["query", "recognised as", "distance"], rows)
 
 
+def compare_twins() -> Table:
+    """Time one search in each twin. It is an error if they differ in any range."""
+    image = sample_image("cells")
+    search = partial(similarity_matches, image, max_level=3)
+    start, expected = perf_counter(), search(backend="reference")
+    slow, found = perf_counter() - start, search(backend="optimized")  # this one may compile
+    fast = min(repeat(partial(search, backend="optimized"), number=1, repeat=10))
+    same = np.concatenate(
+        [
+            (np.abs(found[level].errors - each.errors) <= TOLERANCE * np.ptp(image))
+            & (found[level].domain_rows == each.domain_rows)
+            & (found[level].domain_columns == each.domain_columns)
+            for level, each in expected.items()
+        ],
+        axis=None,
+    )
+    if not same.all():
+        raise SelfsimError(f"The twins differ in {np.sum(~same)} matches. Please report this.")
+    rows = [
+        [name, f"{matches[3, 2].feature:.8f}", round(1000 * seconds, 1), round(slow / seconds)]
+        for name, matches, seconds in (("reference", expected, slow), ("optimized", found, fast))
+    ]
+    title = f"The twins agree on all {same.size} matches"
+    return Table(title, ["twin", "C_3_2", "milliseconds", "times as fast"], rows)
+
+
 def run_demo(output: StrPath, backend: Backend = "reference") -> None:
     """Say what each job does, print its table, and save the picture."""
     check_output(output, PICTURE)
@@ -109,9 +143,9 @@ def run_demo(output: StrPath, backend: Backend = "reference") -> None:
     shapes = Shapes.recognise(backend)
     show(shapes.table())
     demo_figure(textures, shapes).save(output)
+    say(_THIRD)
+    show(compare_twins())
     say(f"\nWrote {output}.")
-    if backend == "reference":
-        say("This was the NumPy reference. Other commands use its fast, compiled twin.")
     say(_NEXT)
 
 

@@ -16,10 +16,10 @@ def demo(
         Path, typer.Option("--output", "-o", help="A .png, .pdf or .svg file to write.")
     ] = Path("selfsim-demo.png"),
     backend: Annotated[
-        Backend, typer.Option(help="The reference starts at once. The other compiles on first use.")
+        Backend, typer.Option(help="The twin that runs the first two parts. The third runs both.")
     ] = "reference",
 ) -> None:
-    """Run both main jobs on generated images, print the results and save a picture."""
+    """Run both main jobs on generated images, compare the twins and save a picture."""
     from selfsim.demo import run_demo
 
     run_demo(output, backend)
