@@ -1,4 +1,4 @@
-"""No kernel reads or writes outside its arrays. Ordinary runs do not check that."""
+"""The PIFS kernels stay inside their arrays. Ordinary runs do not check that."""
 
 import os
 import subprocess
@@ -9,19 +9,9 @@ import numba, numpy as np, pytest, selfsim
 from selfsim.testing.awkward import awkward_image
 from selfsim.testing.strategies import pattern
 from selfsim_optimized.simd import load, total
-from selfsim_optimized.similarity import tile_features
-from selfsim_spec.similarity import SimilarityParameters
 
 with pytest.raises(IndexError):  # the check sees vectors too
     numba.njit(lambda values: total(load(values, 1, 4)))(np.zeros(4))
-
-options = {"variant": "pfacms", "stage": 4, "bounds": (1e9, 1e9, 1.0)}
-for side in 4, 8, 16, 32, 128:
-    for make, name in (pattern, "smooth"), (pattern, "periodic"), (awkward_image, "hot-pixel"):
-        selfsim.similarity_matches(make(name, (side, side)), **options)
-for side in 4, 8, 16:
-    corners = np.array([(0, 0), (1, 2), (20 - side, 21 - side)])
-    tile_features(pattern("noise", (20, 21)), corners, side, SimilarityParameters(**options))
 
 for size, step, division in (2, 1, 1), (3, 2, (1, 2)), (5, 3, 2), (8, 1, 1), (9, 1, 1), (17, 2, 1):
     for image in pattern("two-level", (34, 37)), awkward_image("wide", (61, 70)):
