@@ -40,6 +40,7 @@ DIRECTIONS, NEIGHBOURHOOD, RING = range(3)
 """What is reported of a pool: its four directions, those and five more, or a ring's four."""
 
 BROKEN = 9
+ARC_COUNTS = 2 * (BROKEN + 1)
 ARCS = np.array(
     [
         code.bit_count() if (code ^ (code * 257 >> 1 & 255)).bit_count() <= 2 else BROKEN
@@ -240,7 +241,7 @@ def arc_features(
 ) -> None:
     """`circle` holds eight offsets in order, and `arcs` is `ARCS`. `counts` is scratch."""
     brighter, darker = counts, counts + (BROKEN + 1) * LANES
-    for length in range(2 * (BROKEN + 1)):
+    for length in range(ARC_COUNTS):
         put(counts, length, zeros())
     for row in range(radius, side - radius):
         for k in range(row * side + radius, (row + 1) * side - radius):

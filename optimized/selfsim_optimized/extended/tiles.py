@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from selfsim_optimized.compiler import bare_kernel
 from selfsim_optimized.extended.features import (
+    ARC_COUNTS,
     ARCS,
     DIRECTIONS,
     NEIGHBOURHOOD,
@@ -34,6 +35,9 @@ from selfsim_spec.images import epsilon
 from selfsim_spec.similarity import SimilarityParameters
 
 _JOB_PIXELS = 1 << 17
+
+_ERROR_CONTRAST_STEP, _INVERTED = 7, 8
+"""Their places among a level's own features, after those of `flat_features`."""
 
 
 class Layout(NamedTuple):
@@ -92,8 +96,9 @@ def _describe(
     """Fill the columns of `values` from `start`. `errors` has a row for each tile."""
     (width, levels, pools, shifts, circles), arena = layout, open_arena(memory)
     z, out = doubles(arena, side * side * LANES), doubles(arena, width * LANES)
-    grid = doubles(arena, LANES << 2 * levels[-1, 0])
-    by_shift, mark = doubles(arena, (len(shifts) + 20) * LANES), used(arena)
+    above, deepest = levels[0, 0] - 1, levels[-1, 0]
+    grid = doubles(arena, LANES << 2 * deepest)
+    scratch, mark = doubles(arena, (len(shifts) + ARC_COUNTS) * LANES), used(arena)
     for first in range(0, len(corners), LANES):
         give_back(arena, mark)
         tiles = minimum(convert(counting(LANES), np.int64) + first, len(corners) - 1)
@@ -104,28 +109,26 @@ def _describe(
         brightness, deviation = standardise(z, side * side, precision)
 
         rows, done = tiles * errors.shape[1], 0
-        level = fit_flat(z, 1 << levels[0, 0] - 1, side >> levels[0, 0] - 1, arena)
-        for n in range(len(levels)):
-            i, own, parent = levels[n, 0], out + levels[n, 3] * LANES, level
-            if levels[n, 1] == i:
+        level = fit_flat(z, 1 << above, side >> above, arena)
+        for i, j, error_place, own_place in levels:
+            own, parent = out + own_place * LANES, level
+            if j == i:
                 level = fit_flat(z, 1 << i, side >> i, arena)
             put(
-                out,
-                levels[n, 2],
-                relative_errors(level, span(errors) + done, rows, deviation, grid),
+                out, error_place, relative_errors(level, span(errors) + done, rows, deviation, grid)
             )
-            if levels[n, 1] == i:
-                put(own, 7, steps(grid, level.logs, 1 << i)[1])
-                put(own, 8, inverted(z, level, span(winners) + done, rows))
+            if j == i:
+                put(own, _ERROR_CONTRAST_STEP, steps(grid, level.logs, 1 << i)[1])
+                put(own, _INVERTED, inverted(z, level, span(winners) + done, rows))
                 flat_features(level, parent, deviation, grid, own)
-                for p in range(len(pools)):
-                    if pools[p, 0] == i:
-                        some, to = span(shifts) + 2 * pools[p, 2], out + pools[p, 4] * LANES
-                        pool_features(z, level, some, pools[p, 3], pools[p, 1], grid, by_shift, to)
+                for its_level, kind, first_shift, count, place in pools:
+                    if its_level == i:
+                        some, to = span(shifts[first_shift:]), out + place * LANES
+                        pool_features(z, level, some, count, kind, grid, scratch, to)
             done += 1 << 2 * i
-        for n in range(len(circles)):
-            circle, to = span(circles) + (10 * n + 2), out + circles[n, 1] * LANES
-            arc_features(z, side, circles[n, 0], circle, span(arcs), by_shift, to)
+        for circle in circles:
+            radius, to = circle[0], out + circle[1] * LANES
+            arc_features(z, side, radius, span(circle[2:]), span(arcs), scratch, to)
         variance, third, _ = moments(level.means, level.means, level.across * level.across)
         put(out, 0, brightness)
         put(out, 1, skew(variance, third))
@@ -158,6 +161,7 @@ def describe_tiles(
     # An odd number of vectors to a row keeps the rows from competing for the same cache sets.
     values = np.empty((layout.width, (count // LANES + 1 | 1) * LANES))
     size = max(LANES, _JOB_PIXELS // side**2)
+    # The pixels and all grids fill under three tiles. 64 entries cover the spans' padding.
     words = LANES * (3 * side**2 + layout.width + len(layout.shifts) + 64)
 
     def job(start: int) -> None:

@@ -95,7 +95,9 @@ def tile_values(
             corners, 1 + (len(corners) - 1) // max(1, _SHRUNK_PIXELS // small**2)
         ):
             strip: Pixels = extended_twin(backend).shrink_tiles(pixels, some, side, at.scale)
-            if pixels.dtype.char in "ef":  # their rounding must not pass for detail (reading 22)
+            if (
+                pixels.dtype.char in "ef"
+            ):  # float32's rounding must not pass for detail (reading 22)
                 strip = strip.astype(np.float32)
             tops = np.outer(np.arange(len(some)), (small, 0))
             parts.append(measure(strip.reshape(-1, small), tops, at, search))
