@@ -68,7 +68,7 @@ def reproduce_textures(
         shuffle_labels: Permute the images' labels first. Every honest figure should fall to chance.
         seed: Of the folds, and of that permutation.
     """
-    seed = whole_number("seed", seed, 0, 2**32 - 1)
+    seed = whole_number("seed", seed, 0)
     paths, labels = labelled_classes(folder)
     if tiles_per_image is None:
         tiles_per_image = min(PAPER_TILES, max(1, ENOUGH_TILES // len(paths)))

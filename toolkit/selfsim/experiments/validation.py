@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
+from numpy.random import default_rng
 from sklearn.base import clone
-from sklearn.model_selection import StratifiedKFold
 from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler
 
 from selfsim.classical import FisherSelector, WangMendelClassifier
+from selfsim.shapes.evaluation import stratified_folds
 from selfsim_runtime.progress import track
 from selfsim_runtime.threads import thread_count
 from selfsim_spec.arrays import Bools, Floats, Ints
@@ -40,16 +41,6 @@ CLASSIFIERS: Mapping[str, Any] = {
 """A tie goes to the earlier."""
 
 
-def _folds(classes: Ints, most: int, seed: int) -> Ints:
-    """The fold of each image."""
-    splits = StratifiedKFold(min(most, np.bincount(classes).max()), shuffle=True, random_state=seed)
-    folds = np.empty_like(classes)
-    with warnings.catch_warnings(action="ignore"):  # a class may have fewer images than folds
-        for fold, (_, tested) in enumerate(splits.split(classes, classes)):
-            folds[tested] = fold
-    return folds
-
-
 @dataclass(frozen=True, eq=False)
 class Design:
     """Who is tested when."""
@@ -64,9 +55,8 @@ class Design:
     @classmethod
     def of(cls, classes: Ints, images: Ints, seed: int) -> "Design":
         """Ten stratified folds, or one per image if a class has fewer than ten images."""
-        if np.bincount(classes).min() < FOLDS:
-            return cls(classes, np.arange(len(classes)), images)
-        return cls(classes, _folds(classes, FOLDS, seed), images)
+        count = FOLDS if np.bincount(classes).min() >= FOLDS else len(classes)
+        return cls(classes, stratified_folds(classes, count, default_rng(seed)), images)
 
     @property
     def fold_count(self) -> int:
@@ -85,7 +75,7 @@ class Design:
         """The inner fold of each tile that this fold trains on, and -1 for the others."""
         training = self.folds != fold
         inner = np.full(len(self.classes), -1)
-        inner[training] = _folds(self.classes[training], INNER_FOLDS, fold)
+        inner[training] = stratified_folds(self.classes[training], INNER_FOLDS, default_rng(fold))
         return inner[self.images]
 
 
