@@ -85,7 +85,7 @@ def test_a_bare_zero_is_as_precise_as_the_rest_of_the_table(table, tmp_path):
 
 
 def test_a_table_from_a_german_spreadsheet(table):
-    path = table(form="{:.4f}", separator=";")
+    path = table(form="{:.3f}", separator=";")
     head, *rows = path.read_text().splitlines()
     rows = [row.split(";")[0] + ";" + row.split(";", 1)[1].replace(".", ",") for row in rows]
     path.write_text("\r\n".join(["Ergebnisse", "", head.lower(), *rows, ";;"]), encoding="utf-16")

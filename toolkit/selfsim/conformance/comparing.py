@@ -5,7 +5,7 @@ import re
 import textwrap
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from decimal import Decimal
+from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +31,7 @@ from selfsim_spec.similarity import Level, SimilarityParameters
 
 _PATH = "path", "image", "file", "filename", "name"
 _FEATURE = re.compile(r"c[ _(\[{]*(?:(\d+)[ _,;.-]+(\d+)|(\d)(\d))[)\]}]?", re.IGNORECASE)
-_NO_NUMBER = "", "nan", "-nan", "na", "n/a", "#n/a", "none", "null", "-", "#div/0!", "#num!"
+_NO_NUMBER = "", "-nan(ind)", "na", "n/a", "#n/a", "none", "null", "-", "#div/0!", "#num!"
 _SHOWN = 20
 
 
@@ -230,9 +230,12 @@ def _feature_columns(sheet: Sheet, options: SimilarityParameters) -> dict[Level,
 
 
 def _written(row: SheetRow, name: str) -> Decimal:
-    if row[name].lower() in _NO_NUMBER or not math.isfinite(row.number(name)):
-        return Decimal("NaN")
-    return Decimal(row[name].replace("−", "-").replace(",", "."))
+    """A comma is always a decimal mark. One that marks thousands can only fail the comparison."""
+    text = "NaN" if row[name].lower() in _NO_NUMBER else row[name]
+    try:
+        return Decimal(text.replace("−", "-").replace(",", "."))
+    except InvalidOperation:
+        raise row.error(f"{name} is {text!r}, which is not a number") from None
 
 
 def _half_units(table: Iterable[Decimal]) -> Callable[[Decimal], float]:
@@ -251,7 +254,7 @@ def _half_units(table: Iterable[Decimal]) -> Callable[[Decimal], float]:
         place = int(value.as_tuple().exponent)
         if len(value.as_tuple().digits) < 3:
             place = min(place, max(finest, value.adjusted() - longest + 1 if value else finest))
-        return 10.0**place / 2
+        return 10.0 ** min(place, 300) / 2
 
     return half_unit
 

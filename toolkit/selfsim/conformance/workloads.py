@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from selfsim.backends import similarity_twin
 from selfsim.conformance.cases.chooser import Chooser
 from selfsim.conformance.cases.patterns import photograph
 from selfsim.conformance.cases.pifs import random_code
 from selfsim.conformance.cases.shapes import silhouette_of
+from selfsim.conformance.judges.fractals import hausdorff_by_trees
 from selfsim.conformance.twins import (
     Pixels,
     as_image,
@@ -142,11 +142,6 @@ def _sampled_code(request: requests.Encoding) -> Any:
     return code
 
 
-def _hausdorff_by_trees(request: requests.TwoSets) -> float:
-    sets = request.first.values, request.second.values
-    return float(max(np.max(KDTree(to).query(points)[0]) for points, to in (sets, sets[::-1])))
-
-
 def _sampled_orbit(request: requests.Game) -> Any:
     orbit = optimized.chaos_game(**inputs_of(request))
     start = reference.chaos_game(**inputs_of(replace(request, count=10_000)))
@@ -176,7 +171,7 @@ WORKLOADS = {
         lambda s: requests.TwoSets(first=s.points(0), second=s.points(1)),
         _POINTS,
         "uniform",
-        sampled=_hausdorff_by_trees,
+        sampled=lambda request: hausdorff_by_trees(**inputs_of(request)),
     ),
     "hutchinson": Workload(
         lambda s: requests.SystemAndSet(maps=_FERN, points=s.points(0)), _POINTS, "fern"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from selfsim.conformance.judges.rounding import Rounding, spread
 from selfsim.conformance.judges.windows import Answers, Quantity, largest
@@ -23,6 +24,12 @@ def contractivity(request: requests.System, answers: Answers) -> Iterator[Quanti
     yield answers.near("values", answers.relative**0.5 / 10)
 
 
+def hausdorff_by_trees(first: Floats, second: Floats) -> float:
+    """Eq. 2 by SciPy, for sets that are too large for the reference."""
+    pairs = (first, second), (second, first)
+    return float(max(np.max(KDTree(to).query(points)[0]) for points, to in pairs))
+
+
 def attractor(request: requests.SystemToTolerance, answers: Answers) -> Iterator[Quantity]:
     """Any set that is near enough is right, however it was found."""
     points = answers.got["values"]
@@ -30,7 +37,7 @@ def attractor(request: requests.SystemToTolerance, answers: Answers) -> Iterator
         yield answers.near("values")
         return
     fine = reference.attractor(request.maps.values, request.tolerance / FINER)
-    distance = np.array([reference.hausdorff(points.reshape(-1, 2), fine)])
+    distance = np.array([hausdorff_by_trees(points.reshape(-1, 2), fine)])
     limit = request.tolerance * (1 + 1 / FINER)
     yield Quantity("Hausdorff distance from the attractor", np.zeros(1), distance, 0, limit)
 
