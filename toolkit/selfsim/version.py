@@ -4,7 +4,7 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
 
 _PACKAGES = "selfsim_spec", "selfsim_reference", "selfsim_optimized"
 _ROOMS = "files", "similarity", "textures"
