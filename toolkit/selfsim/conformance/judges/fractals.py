@@ -11,6 +11,7 @@ from selfsim.conformance.judges.windows import Answers, Quantity, largest
 from selfsim.conformance.twins import on_canvas, reference
 from selfsim_reference.pifs import block
 from selfsim_reference.pifs.search import transformed_domains, trials
+from selfsim_spec.arrays import Floats
 from selfsim_spec.conformance import requests
 
 CONTRAST_TOLERANCE = 1e-6
