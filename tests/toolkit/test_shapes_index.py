@@ -62,11 +62,10 @@ def test_adding_equals_building_at_once(tmp_path):
         np.testing.assert_array_equal(index.nearest(MASKS, 5), whole.nearest(MASKS, 5))
 
 
-@pytest.mark.parametrize("method", ["combined", "learned"])
-def test_adding_one_shape_compares_only_that_shape(method, tmp_path, monkeypatch):
+def test_adding_one_shape_compares_only_that_shape(tmp_path, monkeypatch):
     some, labels = collection(52)
-    whole = ShapeIndex(method, rerank=True).add(some, labels)
-    ShapeIndex(method, rerank=True).add(some[:-1], labels[:-1]).save(tmp_path / "index")
+    whole = ShapeIndex(rerank=True).add(some, labels)
+    ShapeIndex(rerank=True).add(some[:-1], labels[:-1]).save(tmp_path / "index")
     expected, pairs, matcher = whole.query(MASKS, 30).rows, [], optimized.matcher
 
     def counting(base, *options):

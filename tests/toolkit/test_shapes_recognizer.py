@@ -109,6 +109,10 @@ def test_bad_data_is_refused():
         fitted.predict([MASKS[0]] * 40 + [np.zeros((3, 3), bool)] + [MASKS[0]] * 40)
     with pytest.raises(ParameterError, match="from 1 to 15"):
         fitted.kneighbors(MASKS, 16)
+    with pytest.raises(ParameterError, match="list of results"):
+        selfsim.shapes.evaluation_table("x")
+    with pytest.raises(ParameterError, match="shape_stages"):
+        selfsim.shapes.sub_image_distances(*MASKS[:2])
 
 
 def blobs(count, seed=0):

@@ -68,6 +68,8 @@ class Evaluation(ShownAsTable):
 
 def evaluation_table(results: list[Evaluation]) -> Table:
     """A row for each evaluation of one set of shapes."""
+    if not isinstance(results, Sequence) or {type(result) for result in results} != {Evaluation}:
+        raise ParameterError("Give a list of results from selfsim.shapes.evaluate.")
     first = results[0]
     (shuffles, count), folds = first.folds.shape, first.folds.max() + 1
     protocol = "leave-one-out" if folds == count else f"stratified {folds}-fold"

@@ -112,7 +112,8 @@ def _two_columns(path: Path) -> Sheet:
     with suppress(FileError):
         if len((sheet := read_sheet(path, numeric=True)).columns) == 2:
             return sheet
-    read_sheet(path)  # says why, if it is no table at all
+    if not path.is_file() or path.stat().st_size:
+        read_sheet(path)  # says why, if it is no table at all
     raise FileError(
         f"{path} is neither an outline, with two columns of numbers or the columns x and y, "
         "nor a list of files, with the columns path and label."

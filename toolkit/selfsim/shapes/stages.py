@@ -82,6 +82,8 @@ def sub_image_distances(
     first: ShapeStages, second: ShapeStages, *, backend: Backend = "optimized"
 ) -> Floats:
     """Eq. 23 within each sub-image, (rows, columns). Their squares add up to that of the whole."""
+    if not (isinstance(first, ShapeStages) and isinstance(second, ShapeStages)):
+        raise ParameterError("Give two results of selfsim.shapes.shape_stages.")
     partition = first.code.partition
     if partition != second.code.partition:
         raise ParameterError("The two shapes have different divisions. Give both the same one.")
