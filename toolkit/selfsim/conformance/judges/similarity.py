@@ -104,7 +104,8 @@ def _window(search: RoundedSearch, expected: float) -> Floats:
         rounding.single or options.acceptable_error or options.bounds
     )
     if is_clear or search_effort(len(search.pixels), (search.i, search.j), options) > AFFORDABLE:
-        return np.add(expected, np.array([-1.0, 1.0]) * rough_tolerance(search), dtype=float)
+        room = rough_tolerance(search)
+        return np.array([expected - room, expected + room])
     found = map(search.outcomes, range(4**search.i))
     return np.asarray(np.mean([(each.least, each.most) for each in found], axis=0))
 
