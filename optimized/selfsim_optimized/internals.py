@@ -2,8 +2,9 @@
 
 numba's own disk cache imports the whole compiler before it loads anything, watches only a kernel's
 own file, and fails on a damaged or read-only folder. And numba makes machine code for every inner
-function, although only the kernels that hold them ever run. `pyproject.toml` bounds numba's
-version for this module's sake, and `tests/optimized/test_compiler.py` fails if a name changes.
+function, although only the kernels that hold them ever run, and takes each through passes that most
+do not need. `pyproject.toml` bounds numba's version for this module's sake, and
+`tests/optimized/test_compiler.py` fails if a name changes.
 """
 
 import gc

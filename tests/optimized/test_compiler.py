@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from selfsim_optimized.compiler import bare, bare_kernel, inlined, kernel
+from selfsim_optimized.compiler import bare, bare_kernel, inlined, kernel, lean
 
 PROGRAM = """
 from selfsim_optimized import internals
@@ -80,6 +80,18 @@ def test_inner_functions_get_no_machine_code_of_their_own():
     assert kernel(lambda x: middle(x))(1) == 4
     (compiled,) = inner.overloads.values()
     assert not compiled.library._codegen._engine.is_symbol_defined(compiled.fndesc.mangled_name)
+
+
+def test_a_lean_function_is_compiled_once_and_by_fewer_passes():
+    @lean
+    def twice(x):
+        return 2 * x
+
+    caller = lean(lambda x: twice(1) + twice(2) + twice(x))
+    assert kernel(lambda x: caller(x))(3) == 12
+    (compiled,) = twice.overloads.values()
+    (passes,) = compiled.metadata["pipeline_times"].values()
+    assert not any("with_lifting" in name or "legalization" in name for name in passes)
 
 
 def test_a_bare_kernel_cannot_allocate():

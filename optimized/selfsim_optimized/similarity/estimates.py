@@ -165,4 +165,4 @@ def refine(search: Search, row: int, group: Group, margin: Vec, positions: Span,
     mask &= ~bits(lower > limit)
     if mask:
         _note_lanes(search, row, positions, lower, upper, mask)
-    return mask != 0
+    return bool(mask)

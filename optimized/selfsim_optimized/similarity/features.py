@@ -27,6 +27,9 @@ _PIXELS_AT_ONCE = 2**22
 _FOR_A_THREAD, _FOR_CTRL_C = 2**18, 2**28
 """Work, as pairs of a tile's pixels, that takes as long as starting a thread, and that is long."""
 
+_MOST_WORDS = 2**30
+"""Working memory for all threads together, 8 GB. Only squares from 1024 px can reach it."""
+
 _WHOLE = np.zeros((1, 2), np.int64)
 _NO_FLOATS, _NO_INTS = np.empty((0, 0)), np.empty((0, 0), np.int64)
 
@@ -55,22 +58,21 @@ def run(
 ) -> list[Ints]:
     """Search tiles of a C-contiguous image. Returns each thread's `Search.tally`."""
     side, tiles, each = jobs.options.side, len(corners), len(jobs.jobs)
-    work, claims = tiles * side**4 * (16 if jobs.lad else 1), np.zeros(1, np.int64)
-    threads = isqrt(work // _FOR_A_THREAD)
-    threads = min(thread_count(n_jobs), threads) if threads > 1 else 1
     in_lanes = side <= LARGEST_IN_LANES and tiles > 1 and not jobs.lad
-    if in_lanes:
-        batch, total = DOUBLES * 256 // side**2, tiles
-    else:
-        batch, total = each if tiles >= 8 * threads else 1, tiles * each
     words = arena_words(side, jobs.bounds is not None) * (DOUBLES if in_lanes else 1)
-
-    kernel, options = search_lanes if in_lanes else search_tiles, tuple(jobs.options)
-    what = image, precision, corners, jobs.jobs, options, jobs.bounds, jobs.lad, jobs.spectrum
-    given = *what, tuple(found), claims, batch
+    work = tiles * side**4 * (16 if jobs.lad else 1)
+    threads = min(isqrt(work // _FOR_A_THREAD), _MOST_WORDS // words)
+    threads = min(thread_count(n_jobs), threads) if threads > 1 else 1
+    if in_lanes:
+        kernel, batch, total = search_lanes, DOUBLES * 256 // side**2, tiles
+    else:
+        kernel, batch, total = search_tiles, each if tiles >= 8 * threads else 1, tiles * each
+    optional, claims = (jobs.bounds, jobs.lad, jobs.spectrum), np.zeros(1, np.int64)
+    what = image, precision, corners, jobs.jobs, tuple(jobs.options)
+    given = *what, *optional, tuple(found), claims, batch
 
     def on_thread(_: int) -> Ints:
-        tally = np.zeros(8, np.int64)
+        tally = np.zeros(40, np.int64)[16:24]  # in cache lines that no other thread writes
         stoppable(partial(kernel, given, new_arena(words), tally), is_long=work >= _FOR_CTRL_C)
         return tally
 
@@ -86,11 +88,8 @@ def _search_tiles(
     """Copy the image to float64 if the tiles cover most of it, and else only the tiles."""
     side, precision = jobs.options.side, epsilon(pixels.dtype)
     if pixels.size <= min(2 * len(corners) * side**2, max(_PIXELS_AT_ONCE, side**2)):
-        image, corners = (
-            np.array(pixels, np.float64, order="C"),
-            np.array(corners, np.int64, order="C"),
-        )
-        run(image, corners, precision, jobs, found, n_jobs)
+        image = np.array(pixels, np.float64, order="C")
+        run(image, np.array(corners, np.int64, order="C"), precision, jobs, found, n_jobs)
         return
     windows, at_once = sliding_window_view(pixels, (side, side)), max(1, _PIXELS_AT_ONCE // side**2)
     with task("Searching", len(corners)) as work:
@@ -144,10 +143,8 @@ def matches_of(image: GreyImage, jobs: Plan, n_jobs: int | None) -> dict[Level, 
     run(image.pixels, _WHOLE, image.epsilon, jobs, found, n_jobs)
     rows, columns = np.divmod(found.winners[0], jobs.options.side)
     columns[rows < 0] = NO_DOMAIN
-    arrays, features = (
-        (found.errors[0], rows, columns, *found.fits),
-        _features(jobs, found.shares)[0],
-    )
+    arrays = found.errors[0], rows, columns, *found.fits
+    features = _features(jobs, found.shares)[0]
     return {
         (i, j): Matches(feature, *(each[at : at + 4**i].reshape(2**i, -1) for each in arrays))
         for (i, j), at, feature in zip(jobs.levels, jobs.offsets, features.tolist(), strict=False)

@@ -210,14 +210,15 @@ def search_packed(arena: Span, search: Search, stop: Span) -> None:
     words, in_order = (pools.size + WORD - 1) // WORD, thinning_of(pools.classes) > 1
     for row in range(rows):
         packed.least[row], packed.accepted[row] = -1, 0
-        in_order |= search.horizon[row] > 0 and enough(search, row) > 0.25
-    # Samples from all over the tile come first, so that most domains meet a low ceiling.
-    round_, count, is_stale, judged = 1, 0, True, search.tally[JUDGED]
-    while round_ < words:
-        round_ *= 2
-    leap = 1 if in_order else int(0.382 * round_) | 1
-    for turn in range(round_):
-        word = turn * leap & round_ - 1
+        in_order |= search.horizon[row] > 0 and enough(search, row) > 0.25  # an early one may do
+    # Unless the order matters, leap through the words by the golden ratio. Samples from all over
+    # the tile then come first, so that most domains meet a low ceiling.
+    turns, count, is_stale, judged = 1, 0, True, search.tally[JUDGED]
+    while turns < words:
+        turns *= 2
+    leap = 1 if in_order else int(0.382 * turns) | 1
+    for turn in range(turns):
+        word = turn * leap & turns - 1
         if word >= words or stop[0]:
             continue
         # Until a domain is judged no horizon moves, and all whole words have the same rows.
