@@ -66,4 +66,4 @@ def test_the_fast_twin_prints_the_same(first_run, cli, tmp_path):
 def test_an_unknown_format_is_refused_before_any_work(cli, tmp_path):
     run = cli("demo", "-o", tmp_path / "demo.txt")
     assert (run.status, run.out) == (1, "")
-    assert ".png or .pdf" in run.err
+    assert ".png, .pdf or .svg" in run.err
