@@ -198,7 +198,10 @@ class ExtendedTwin(Protocol):
     """Our features, as each twin provides them. Tiles are given as to `tile_features`."""
 
     def shrink_tiles(self, pixels: NDArray[Any], corners: Ints, side: int, scale: int) -> Floats:
-        """The mean of each box of scale × scale pixels: (tiles, side / scale, side / scale)."""
+        """The mean of each box of scale × scale pixels: (tiles, side / scale, side / scale).
+
+        It is rounded only once, so boxes with the same pixels in another order are equal.
+        """
 
     def describe_tiles(
         self,

@@ -1,5 +1,7 @@
 """The optimized twin gives the reference's extended features, at every scale."""
 
+from fractions import Fraction
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -58,3 +60,10 @@ def test_box_means_are_exact(backend):
     (means,) = extended_twin(backend).shrink_tiles(pixels, np.array([[1, 2]]), 8, 4)
     sums = [[sum(pixels[y : y + 4, x : x + 4].ravel().tolist()) for x in (2, 6)] for y in (1, 5)]
     assert (16 * means).tolist() == sums
+
+
+def test_box_means_of_floats_are_rounded_once(backend):
+    pixels = 1e6 + np.random.default_rng(0).random((16, 16))
+    (means,) = extended_twin(backend).shrink_tiles(pixels, ORIGIN, 16, 4)
+    for y, x in np.ndindex(4, 4):
+        assert means[y, x] == float(sum(map(Fraction, pixels[4 * y :, 4 * x :][:4, :4].flat)) / 16)

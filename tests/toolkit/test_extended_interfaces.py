@@ -8,7 +8,10 @@ from PIL import Image
 
 import selfsim
 from selfsim.testing.strategies import pattern
+from selfsim.textures.extended import tile_values
 from selfsim_spec.errors import ParameterError
+from selfsim_spec.extended import FeatureSet
+from selfsim_spec.similarity import SimilarityParameters
 
 IMAGE = pattern("smooth", (32, 48))
 
@@ -93,3 +96,12 @@ def test_commands(cli, tmp_path):
     assert run.status == 0
     with np.load(arrays) as saved:
         assert saved["contrast_2"].shape == (5, 9)
+
+
+@pytest.mark.parametrize("acceptable_error", [0, 0.2])
+def test_each_tile_may_have_a_unit_of_its_own(acceptable_error):
+    search = SimilarityParameters(acceptable_error=acceptable_error, invariant=True)
+    pixels, corners = np.hstack([IMAGE[:8, :8], 4.0 * IMAGE[:8, :8]]), np.array([[0, 0], [0, 8]])
+    for features in FeatureSet(scales=(1, 2)), FeatureSet(True, scales=(1, 2)):
+        first, second = tile_values(pixels, corners, 8, search, features, np.array([9.0, 36.0]))
+        np.testing.assert_allclose(first, second, atol=1e-9)

@@ -168,7 +168,7 @@ def describe_tiles(
         image, some = _compact(pixels, corners[start : start + size], side)
         found = tile_matches(image, some, side, parameters, n_jobs)
         given = np.array(image, float, order="C"), some, side, precision, *found
-        _describe(*given, tuple(layout), ARCS, new_arena(words), values, start)
+        _describe(*given, layout[:], ARCS, new_arena(words), values, start)
         work.advance(len(some))
 
     with task("Describing", count) as work:
@@ -178,16 +178,20 @@ def describe_tiles(
 
 @bare_kernel
 def _shrink(image: Floats, corners: Ints, scale: int, tiles: Floats) -> None:
+    """What each addition rounds away is kept, so the order of a box's pixels does not matter."""
     share = 1 / scale**2
     for n in range(len(corners)):
         top, left = corners[n, 0], corners[n, 1]
         for row in range(tiles.shape[1]):
             for column in range(tiles.shape[2]):
-                total = 0.0
+                total = lost = 0.0
                 for y in range(top + row * scale, top + (row + 1) * scale):
                     for x in range(left + column * scale, left + (column + 1) * scale):
-                        total += image[np.uint64(y), np.uint64(x)]
-                tiles[n, row, column] = total * share
+                        before, value = total, image[np.uint64(y), np.uint64(x)]
+                        total += value
+                        added = total - before
+                        lost += (before - (total - added)) + (value - added)
+                tiles[n, row, column] = (total + lost) * share
 
 
 def shrink_tiles(pixels: NDArray[Any], corners: Ints, side: int, scale: int) -> Floats:

@@ -11,6 +11,7 @@ z is the tile with mean 0 and deviation 1. SOFT is a small number that keeps eve
 flat blocks. ROOT is the power that evens out the spread of contrasts for a classifier.
 """
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -218,7 +219,9 @@ def describe(tile: Floats, matches: Mapping[Level, Matches]) -> dict[str, float]
 
 def shrink_tiles(pixels: NDArray[Any], corners: Ints, side: int, scale: int) -> Floats:
     tiles = sliding_window_view(pixels, (side, side))[corners[:, 0], corners[:, 1]].astype(float)
-    return np.asarray(tiles.reshape(-1, side // scale, scale, side // scale, scale).mean((2, 4)))
+    small = side // scale
+    boxes = tiles.reshape(-1, small, scale, small, scale).swapaxes(2, 3).reshape(-1, scale**2)
+    return np.reshape([math.fsum(box) / scale**2 for box in boxes], (-1, small, small))
 
 
 def describe_tiles(
