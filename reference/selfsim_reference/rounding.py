@@ -53,6 +53,8 @@ def tightened(bounds: tuple[float, float, float], R: Floats) -> Bounds:
     *grey, bMax = bounds
     off = float(noise(R))
     mMax, dMax = (min(max(t - off, t * (1 - COARSEST)), t * (1 - FINEST)) for t in grey)
+    if dMax > 0:  # deviations that are equal on paper stay inside it, however small it is
+        dMax = max(dMax, FINEST * float(root_mean_square(centred(R))))
     return Bounds(mMax, dMax, bMax - SKEWNESS_SLACK)
 
 

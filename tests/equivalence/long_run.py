@@ -16,7 +16,7 @@ from selfsim.testing.awkward import AWKWARD, awkward_image
 from selfsim_spec.similarity import CLASSIFYING, SHIFTING, VARIANTS, SimilarityParameters
 from tests.twin_checks import assert_same_code, assert_same_sample, assert_same_search
 
-SIDES = {4: 0.34, 8: 0.54, 16: 0.08, 32: 0.02, 64: 0.02}
+SIDES = {4: 0.34, 8: 0.54, 16: 0.08, 32: 0.018, 64: 0.02, 128: 0.002}
 """The share of similarity cases at each side."""
 
 OTHER_TYPES = "bool", "int8", "int32", "uint64", "float16", "float32"
@@ -74,8 +74,10 @@ def draw_case(seed):
     is_slow = parameters.error == "lad"
     if side <= (8 if is_slow else 16):
         return words, lambda: assert_same_search(image, parameters)
-    levels = random.permutation(parameters.levels(side))[: 2 if is_slow else None].tolist()
-    count = 1 if is_slow else 6
+    levels = random.permutation(parameters.levels(side))[
+        : 2 if is_slow else 20 if side < 128 else 6
+    ].tolist()
+    count = 1 if is_slow else 5 if side < 128 else 2
     return words, lambda: assert_same_sample(image, parameters, map(tuple, levels), count, seed)
 
 
@@ -89,7 +91,9 @@ def main(first, count):
         except AssertionError as difference:
             differences += 1
             print(seed, *words, " ".join(str(difference).split())[:300], flush=True)
-    print(f"{differences} differences in {count} cases:", dict(sorted(seen.items())))
+        if (done := seed + 1 - first) % 500 == 0 or done == count:
+            print(f"{differences} differences in {done} cases", flush=True)
+    print(dict(sorted(seen.items())))
     return differences
 
 

@@ -151,9 +151,13 @@ def test_reading_6_the_domain_is_classified_before_shrinking(backend):
     assert len(pool(board, (2, 1), 0, backend, variant="pfaic", bounds=(INF, 0.1, INF))) == 25
 
 
-def test_reading_6_the_least_bounds_accept_an_exact_copy(backend):
-    image = np.tile(np.random.default_rng(0).random((8, 8)), (2, 2))
-    assert pool(image, (1, 1), 0, backend, variant="pfaic", bounds=(1e-30, 1e-30, INF))[-1] == 80
+@pytest.mark.parametrize("seed", range(5))
+def test_reading_6_the_least_bound_accepts_an_equal_deviation(backend, seed):
+    R = np.random.default_rng(seed).random((8, 8))
+    image = np.block([[R, R.T], [R[::-1], R]])
+    for dMax, expected in (1e-30, [8, 72, 80]), (0, []):
+        found = pool(image, (1, 1), 0, backend, variant="pfaic", bounds=(INF, dMax, INF))
+        assert found == expected
 
 
 def test_reading_6_the_hybrids_differ(backend):

@@ -68,10 +68,11 @@ def _intervals(classifier: Classifier | None, ranges: Ranges, row: int) -> Vec:
         return None
     own = classifier.of_ranges + position_of(ranges, row) * DOUBLES
     noise, plane = load(ranges.noise, row * DOUBLES, DOUBLES), classifier.plane
+    m, d, b = load(own, 0, DOUBLES), load(own, plane, DOUBLES), load(own, 2 * plane, DOUBLES)
     return (
-        (load(own, 0, DOUBLES), reach_of(classifier, 0, noise)),
-        (load(own, plane, DOUBLES), reach_of(classifier, 1, noise)),
-        (load(own, 2 * plane, DOUBLES), reach_of(classifier, 2, noise)),
+        (m, reach_of(classifier, 0, m, noise)),
+        (d, reach_of(classifier, 1, d, noise)),
+        (b, reach_of(classifier, 2, b, noise)),
     )
 
 

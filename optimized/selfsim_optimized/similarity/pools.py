@@ -90,12 +90,13 @@ def list_candidates(domains: Domains, stride: int, every: bool, out: Span) -> in
 
 
 @lean_inlined
-def reach_of(classifier: Classifier, axis: int, noise: Vec) -> Vec:
+def reach_of(classifier: Classifier, axis: int, own: Vec, noise: Vec) -> Vec:
     """A difference must be below this (reading 6)."""
     bound = classifier.bounds[axis]
     if axis == 2:
         return splat(bound - SKEWNESS_SLACK, noise)
-    return bound - minimum(maximum(noise, bound * FINEST), bound * COARSEST)
+    reach = bound - minimum(maximum(noise, bound * FINEST), bound * COARSEST)
+    return maximum(reach, own * FINEST) if axis == 1 else reach
 
 
 @lean_inlined
@@ -116,10 +117,10 @@ def classify(
         doubt = 0.0
         for axis in range(3):
             own = classifier.of_ranges[axis * plane + position_of(ranges, row)]
-            reach = reach_of(classifier, axis, load(ranges.noise, row, 1))[0]
+            reach = reach_of(classifier, axis, splat(own, 1), load(ranges.noise, row, 1))[0]
             intervals[6 * row + axis], intervals[6 * row + 3 + axis] = own, reach
             key = own_keys[4 * row + axis] = _key(own, classifier.bounds[axis])
-            doubt += 2.0**-22 * (abs(key) + 2) + (1 - reach / classifier.bounds[axis])
+            doubt += 2.0**-22 * (abs(key) + 2) + abs(1 - reach / classifier.bounds[axis])
         own_keys[4 * row + 3] = doubt
     for word in range(words):
         hulls[8 * word + 3], hulls[8 * word + 7] = 0.0, np.inf

@@ -26,7 +26,7 @@ def statistics(blocks: Blocks) -> Floats:
     """Three rows, with each block's mean m, deviation d and skewness b (section 5.2)."""
     found = [
         (shrink(some, 1).ravel(), root_mean_square(centred(some)), skewness(some))
-        for some in map(np.ascontiguousarray, batches(blocks))  # so equal blocks round alike
+        for some in batches(blocks)
     ]
     return np.concatenate(found, axis=1)
 

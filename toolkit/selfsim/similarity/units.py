@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from selfsim_spec.arrays import Floats, Ints
+from selfsim_spec.checks import flag
+from selfsim_spec.errors import ImageError
 from selfsim_spec.similarity import Level, Matches
 
 _BLOCK = 1 << 20  # pixels held as float64 at a time
@@ -57,8 +59,10 @@ def grey_unit(values: NDArray[Any], invariant: bool) -> float:
 
     It is their standard deviation if `invariant`. Otherwise, or if they are all equal, it is 1.
     """
-    if not invariant:
+    if not flag("invariant", invariant):
         return 1.0
+    if not isinstance(values, np.ndarray) or values.dtype.kind not in "biuf" or not values.size:
+        raise ImageError("The values must be a NumPy array of real numbers.")
     spreads, values = Spreads(1), values.ravel()
     for start in range(0, len(values), _BLOCK):
         block = values[start : start + _BLOCK]
