@@ -49,12 +49,13 @@ def assert_same_search(pixels, parameters):
     found = optimized.search(image, parameters)
     batch = np.hstack([pixels[::-1], pixels, pixels.T]), np.outer(range(3), (0, side)), side
     row = optimized.tile_features(*batch, parameters)[1]
-    together = optimized.tile_matches(*batch, parameters)
+    together = optimized.tile_matches(*batch, parameters).winners[1]
     assert list(found) == parameters.levels(side)
     for (level, got), feature in zip(found.items(), row, strict=True):
         E, tolerance = assert_same_ranges(got, image, parameters, level, np.arange(4 ** level[0]))
         winners = np.where(got.domain_rows < 0, -1, got.domain_rows * side + got.domain_columns)
-        np.testing.assert_array_equal(together[level].winners[1], winners, err_msg=f"{level}")
+        own, together = np.split(together, [winners.size])
+        np.testing.assert_array_equal(own, winners.ravel(), err_msg=f"{level}")
         assert abs(got.feature - E.mean()) <= tolerance.mean(), level
         assert abs(feature - E.mean()) <= tolerance.mean(), level
 
