@@ -154,8 +154,8 @@ def test_reading_6_the_domain_is_classified_before_shrinking(backend):
 @pytest.mark.parametrize("seed", range(5))
 def test_reading_6_the_least_bound_accepts_an_equal_deviation(backend, seed):
     R = np.random.default_rng(seed).random((8, 8))
-    image = np.block([[R, R.T], [R[::-1], R]])
-    for dMax, expected in (1e-30, [8, 72, 80]), (0, []):
+    image = np.block([[R, R.T], [R[::-1], R]])  # each domain at the bottom has R's pixels
+    for dMax, expected in (1e-30, [8, *range(72, 81)]), (0, []):
         found = pool(image, (1, 1), 0, backend, variant="pfaic", bounds=(INF, dMax, INF))
         assert found == expected
 
