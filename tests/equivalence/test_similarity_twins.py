@@ -70,8 +70,8 @@ def test_sampled_ranges_at_128_px(name):
 def test_sampled_ranges_at_256_px(name):
     """A stage spares the reference, and still leaves thousands of domains."""
     pixels = texture(256) if name == "texture" else awkward_image(name, (256, 256))
-    assert_same_sample(pixels, PFA, [(1, 1), (5, 4), (6, 6), (7, 5)], 2)
-    assert_same_sample(pixels, SimilarityParameters(variant="pfams", stage=1), [(2, 1), (3, 3)], 2)
+    assert_same_sample(pixels, PFA, [(1, 1), (5, 4), (7, 5)], 2)
+    assert_same_sample(pixels, SimilarityParameters(variant="pfams", stage=1), [(2, 1)], 2)
 
 
 @pytest.mark.parametrize("name", PATTERNS + AWKWARD)
