@@ -26,7 +26,7 @@ def assert_same_ranges(got, image, parameters, level, ks):
     np.testing.assert_array_equal(winners, [rows, columns], err_msg=where)
 
     ranges = np.array([range_block(image.pixels, i, k) for k in ks])
-    tolerance = TOLERANCE * contrast(ranges)
+    tolerance = TOLERANCE * contrast(ranges) + 1e-320  # subnormal pixels have few digits
     assert np.all(np.abs(got.errors.flat[ks] - E) <= tolerance), where
     if parameters.error != "lad":  # which has several best fits
         factor = 2 ** (i - j)
