@@ -7,7 +7,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from numbers import Integral, Real
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -57,3 +57,8 @@ def one_of(name: str, value: object, choices: Collection[T]) -> T:
         if (value is None or np.isscalar(value)) and value == choice:
             return choice
     raise ParameterError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def listed(given: Any) -> list[Any]:
+    """The values of an option that takes one or many."""
+    return list(given) if np.iterable(given) and not isinstance(given, str | bytes) else [given]

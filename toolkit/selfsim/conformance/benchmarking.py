@@ -23,7 +23,7 @@ from selfsim.conformance.workloads import WORKLOADS, SampleError, Subject
 from selfsim.files import read_image
 from selfsim_runtime.progress import track
 from selfsim_runtime.threads import thread_count
-from selfsim_spec.checks import one_of, whole_number
+from selfsim_spec.checks import listed, one_of, whole_number
 from selfsim_spec.conformance.answers import Values
 from selfsim_spec.conformance.messages import Message
 from selfsim_spec.conformance.requests import Levels, Search
@@ -101,10 +101,7 @@ def benchmark(
 
 
 def _several(given: Any) -> list[Any]:
-    if given is None:
-        return []
-    is_one = isinstance(given, str) or not isinstance(given, Iterable)
-    return list(dict.fromkeys([given] if is_one else given))
+    return [] if given is None else list(dict.fromkeys(listed(given)))
 
 
 def _timed_names(asked: list[str]) -> list[str]:

@@ -15,12 +15,12 @@ from selfsim.files.raster import Pixels, Spacing
 from selfsim.files.writing import StrPath, check_output, replacing
 from selfsim.similarity import feature_name
 from selfsim.textures.measuring import Survey, train_bounds
-from selfsim.textures.options import TextureOptions, listed
+from selfsim.textures.options import TextureOptions
 from selfsim.textures.regions import Region, opened_item
 from selfsim.textures.tiling import check_fit, checked_tile, corners_of, places_inside, too_small
 from selfsim.textures.windows import Part, Window, group_of, whole_page
 from selfsim_spec.arrays import Bools, Floats, Ints
-from selfsim_spec.checks import file_path, one_of, whole_number
+from selfsim_spec.checks import file_path, listed, one_of, whole_number
 from selfsim_spec.errors import ImageError, LimitError, ParameterError
 from selfsim_spec.similarity import Level
 

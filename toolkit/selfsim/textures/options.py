@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, Self, TypeAlias, TypeVar
 
-import numpy as np
-
 from selfsim.backends import BACKENDS, Backend
 from selfsim.files import Channel, ReadOptions, checked_channel
 from selfsim.files.raster import Pixels
@@ -14,7 +12,7 @@ from selfsim.files.tables import Column
 from selfsim.textures.extended import tile_columns, tile_values
 from selfsim.textures.tiling import checked_tile
 from selfsim_spec.arrays import Floats, Ints
-from selfsim_spec.checks import one_of
+from selfsim_spec.checks import listed, one_of
 from selfsim_spec.errors import ParameterError
 from selfsim_spec.extended import FeatureSet
 from selfsim_spec.similarity import SimilarityParameters
@@ -152,11 +150,6 @@ def _within(search: SimilarityParameters, tile: int) -> SimilarityParameters:
 
 def _ending(channel: Channel) -> str:
     return f"_channel{channel}" if isinstance(channel, int) else f"_{channel or 'luma'}"
-
-
-def listed(given: Any) -> list[Any]:
-    """The values of an option that takes one or many."""
-    return list(given) if np.iterable(given) and not isinstance(given, str | bytes) else [given]
 
 
 def several(name: str, given: object) -> list[Any]:
