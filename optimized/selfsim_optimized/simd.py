@@ -26,14 +26,14 @@ Vec = Any
 _I32 = ir.IntType(32)
 
 
-def _width() -> int:
-    features = numba.config.CPU_FEATURES
-    if features is None:
-        features = binding.get_host_cpu_features().flatten()
-    return 16 if "+avx512f" in features else 8
+def _features() -> str:
+    chosen = numba.config.CPU_FEATURES
+    return str(binding.get_host_cpu_features().flatten() if chosen is None else chosen)
 
 
-WIDTH = _width()
+_FEATURES = _features()
+
+WIDTH = 16 if "+avx512f" in _FEATURES else 8
 """The float32 lanes to work in: one register's with AVX-512 or AVX2, and two elsewhere."""
 
 
@@ -88,9 +88,12 @@ def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
         suffix = f"v{kind.count}{kind.element.intrinsic_name}"
     else:
         suffix = kind.intrinsic_name
+    return _call_by_name(builder, f"llvm.{name}.{suffix}", result, *values)
+
+
+def _call_by_name(builder: Any, name: str, result: Any, *values: Any) -> Any:
     signature = ir.FunctionType(result, [value.type for value in values])
-    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}")
-    return builder.call(function, values)
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
 
 
 def _pick(builder: Any, vector: Any, lanes: Any) -> Any:
@@ -179,11 +182,14 @@ def _total(builder: Any, context: Any, signature: Any, a: Any) -> Any:
     return builder.extract_element(a, _I32(0))
 
 
-def _largest(builder: Any, context: Any, signature: Any, a: Any) -> Any:
-    while a.type.count > 1:
-        low, high = _halves(builder, a)
-        a = builder.select(_compare(builder, signature.args[0], low, high), low, high)
-    return builder.extract_element(a, _I32(0))
+def _extreme_lane(order: int) -> Callable[..., Any]:
+    def emit(builder: Any, context: Any, signature: Any, a: Any) -> Any:
+        while a.type.count > 1:
+            pair = _halves(builder, a)
+            a = builder.select(_compare(builder, signature.args[0], *pair[::order]), *pair)
+        return builder.extract_element(a, _I32(0))
+
+    return _primitive(lambda a: a.dtype, emit)
 
 
 def _join(builder: Any, context: Any, signature: Any, a: Any, b: Any) -> Any:
@@ -212,6 +218,61 @@ def _dot_pairs(builder: Any, context: Any, signature: Any, sums: Any, a: Any, b:
     products = builder.mul(*(builder.sext(v, ir.VectorType(_I32, count)) for v in halves))
     even, odd = (_pick(builder, products, range(first, count, 2)) for first in (0, 1))
     return builder.add(sums, builder.add(even, odd))
+
+
+def _on_shorts(names: dict[int, str], bits: int, elsewhere: Callable[..., Any]) -> Any:
+    """An x86 instruction on int16 lanes that LLVM does not reliably find by itself.
+
+    It has a name for each number of lanes, and reads its operands as integers of so many bits.
+    """
+    most = 32 if "+avx512bw" in _FEATURES else 16 if "+avx2" in _FEATURES else 0
+
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        if not most:
+            return elsewhere(builder, a, b)
+        if a.type.count > most:
+            parts = zip(_halves(builder, a), _halves(builder, b), strict=True)
+            return _join(builder, None, None, *(emit(builder, *part) for part in parts))
+        kind = ir.VectorType(ir.IntType(bits), a.type.count * 16 // bits)
+        operands = builder.bitcast(a, kind), builder.bitcast(b, kind)
+        return _call_by_name(builder, f"llvm.x86.{names[a.type.count]}", a.type, *operands)
+
+    return emit
+
+
+def _plain_byte_products(builder: Any, a: Any, b: Any) -> Any:
+    eight = a.type([8] * a.type.count)
+    low_a, low_b = builder.shl(a, eight), builder.shl(b, eight)
+    low = builder.mul(builder.lshr(low_a, eight), builder.ashr(low_b, eight))
+    return builder.add(low, builder.mul(builder.lshr(a, eight), builder.ashr(b, eight)))
+
+
+def _plain_high_products(builder: Any, a: Any, b: Any) -> Any:
+    wide = ir.VectorType(_I32, a.type.count)
+    product = builder.mul(builder.sext(a, wide), builder.sext(b, wide))
+    return builder.trunc(builder.ashr(product, wide([16] * wide.count)), a.type)
+
+
+_byte_products = _on_shorts(
+    {16: "avx2.pmadd.ub.sw", 32: "avx512.pmaddubs.w.512"}, 8, _plain_byte_products
+)
+_high_products = _on_shorts(
+    {16: "avx2.pmulh.w", 32: "avx512.pmulh.w.512"}, 16, _plain_high_products
+)
+
+
+def _deposit(builder: Any, context: Any, signature: Any, a: Any, b: Any) -> Any:
+    if "+bmi2" in _FEATURES:
+        return _call_by_name(builder, "llvm.x86.bmi.pdep.64", a.type, a, b)
+
+    def bit_by_bit(values: int, places: int) -> int:
+        result = 0
+        while places:
+            result |= places & -places & -(values & 1)
+            values, places = values >> 1, places & places - 1
+        return result
+
+    return context.compile_internal(builder, bit_by_bit, signature, (a, b))
 
 
 load = _primitive(lambda array, at, lanes: _Vector(array.dtype, _lanes(lanes)), _load, True)
@@ -298,7 +359,7 @@ where = _primitive(
 bits = _primitive(lambda mask: types.int64, _bits)
 """bits(mask): an int64 with a bit for each lane."""
 
-largest = _primitive(lambda a: a.dtype, _largest)
+largest, smallest = _extreme_lane(1), _extreme_lane(-1)
 """largest(vector): its largest lane."""
 
 sqrt = _primitive(lambda a: a, lambda ll, _, s, a: _call(ll, "sqrt", a.type, a))
@@ -313,6 +374,17 @@ fused = _primitive(lambda a, b, c: a, lambda ll, _, s, a, b, c: _call(ll, "fma",
 
 dot_pairs = _primitive(lambda sums, a, b: sums, _dot_pairs)
 """dot_pairs(sums, a, b): each int32 lane of a and b holds two int16; add their dot product."""
+
+dot_bytes = _primitive(
+    lambda sums, a, b: sums, lambda ll, _, s, sums, a, b: ll.add(sums, _byte_products(ll, a, b))
+)
+"""dot_bytes(sums, a, b): each int16 lane holds two uint8 in a, and two int8 up to ±64 in b.
+
+Adds their dot product, modulo 2¹⁶. It takes 32 lanes or more.
+"""
+
+high_product = _primitive(lambda a, b: a, lambda ll, _, s, a, b: _high_products(ll, a, b))
+"""high_product(a, b): a · b >> 16, for 16 lanes of int16 or more."""
 
 greater = _primitive(lambda a, b: types.int64, _greater)
 """greater(a, b): an int64 whose bit l says whether a[l] > b[l]."""
@@ -330,6 +402,9 @@ lowest_bit = _primitive(
     lambda a: a, lambda ll, _, s, a: _call(ll, "cttz", a.type, a, cgutils.false_bit)
 )
 """lowest_bit(x): the position of the lowest set bit of an integer."""
+
+deposit = _primitive(lambda a, b: types.int64, _deposit)
+"""deposit(a, b): the low bits of a, each in the place of one of the set bits of b."""
 
 
 def _define_operator(name: str, on_integers: str, on_floats: str = "", relation: str = "") -> None:

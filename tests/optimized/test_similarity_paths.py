@@ -37,7 +37,7 @@ def tally(pixels, level, parameters=PFA):
 
 
 def test_a_large_tile_takes_every_route():
-    routes = {jobs.EXHAUSTIVE, jobs.SPHERE, jobs.PACKED, jobs.SPECTRUM}
+    routes = {jobs.SINGLE, jobs.SPHERE, jobs.PACKED, jobs.SPECTRUM}
     assert set(jobs.plan(128, PFA).jobs[:, jobs.ROUTE]) == routes
 
 

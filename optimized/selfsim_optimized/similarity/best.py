@@ -15,11 +15,19 @@ from typing import NamedTuple
 
 from selfsim_optimized.compiler import lean, lean_inlined, settled
 from selfsim_optimized.memory import Span, doubles, ints, longs
-from selfsim_optimized.simd import splat
-from selfsim_optimized.similarity.blocks import Domains, Ranges, position_of
+from selfsim_optimized.simd import counting, gather, load, lowest_bit, minimum, splat, store
+from selfsim_optimized.similarity.blocks import DOUBLES, Domains, Grid, Ranges, centre, position_of
 from selfsim_optimized.similarity.deviations import least_deviations
-from selfsim_optimized.similarity.fitting import RMS, centre_domain, least_squares
+from selfsim_optimized.similarity.fitting import LAD, RMS, centre_domain, inverse_of, least_squares
 from selfsim_optimized.similarity.pools import Pools, list_pool
+from selfsim_optimized.similarity.windows import (
+    CLOSED,
+    Windows,
+    box_of_run,
+    ceiling_in,
+    lower_ceilings,
+    lower_errors,
+)
 from selfsim_spec.similarity import NO_DOMAIN
 
 OPEN = 2**31 - 1
@@ -29,7 +37,8 @@ OPEN = 2**31 - 1
 _ERROR, _LEAST, _ACCEPTABLE, _DOUBT, CEILING, _ENOUGH, _TIE, _TO_SIZE = range(8)
 
 # What `Search.tally` counts, so that tests can see which paths a search took.
-JUDGED, IN_DOUBT, REPEATS, GATHERED, LISTED, _NOTES, _CENTRED = range(7)
+JUDGED, IN_DOUBT, REPEATS, GATHERED, LISTED, PASSED_OVER, REFINED, NOTES, _CENTRED = range(9)
+TALLIES = 9
 
 
 class Search(NamedTuple):
@@ -41,6 +50,8 @@ class Search(NamedTuple):
     measure: int
     lad: Span | None
     """Room for `least_deviations`. With None, numba does not compile that part."""
+    windows: Windows | None
+    """Those of a patch. They take the place of the winners."""
     standing: Span
     winner: Span
     horizon: Span
@@ -51,6 +62,8 @@ class Search(NamedTuple):
     """Their lower bounds."""
     domain: Span
     """The domain that was centred last: its mean, 1 / its squares, and its pixels."""
+    lanes: Span
+    """Room for a few pairs of 2×2 blocks."""
     tally: Span
 
 
@@ -74,6 +87,7 @@ def begin(
     pools: Pools,
     measure: int,
     lad: bool | None,
+    windows: Windows | None,
     acceptable_error: float,
     tally: Span,
 ) -> Search:
@@ -86,7 +100,7 @@ def begin(
         own[_ENOUGH], own[_TIE] = own[_ACCEPTABLE] * own[_TO_SIZE], ranges.tie[row] * own[_TO_SIZE]
         own[_ERROR], own[_LEAST], own[CEILING], own[_DOUBT] = inf, inf, inf, 0.0
         winner[row], horizon[row] = NO_DOMAIN, OPEN if squares else 0
-    tally[_NOTES], tally[_CENTRED] = 0, OPEN
+    tally[NOTES], tally[_CENTRED] = 0, OPEN
     notes, lower, domain = ints(arena, 2 * room), doubles(arena, room), doubles(arena, pixels + 4)
     work = settled(_room_for_lad(arena, pixels, lad))
     return Search(
@@ -95,12 +109,14 @@ def begin(
         pools,
         measure,
         work,
+        windows,
         standing,
         winner,
         horizon,
         notes,
         lower,
         domain,
+        doubles(arena, 12 * DOUBLES),
         tally,
     )
 
@@ -118,10 +134,21 @@ def enough(search: Search, row: int) -> float:
 
 
 @lean_inlined
-def lower_ceiling(search: Search, row: int, upper: float) -> None:
-    """Some domain of the pool has a residual of this size at most."""
-    own = search.standing + 8 * row
-    own[CEILING] = min(own[CEILING], max(upper + own[_TIE], own[_ENOUGH]))
+def _ceiling_at(search: Search, windows: Windows | None, row: int, position: int) -> float:
+    if windows is None:
+        return ceiling(search, row)
+    return float(ceiling_in(windows, row, box_of_run(search.ranges, position, 1)))
+
+
+@lean_inlined
+def _lower_ceiling(
+    search: Search, windows: Windows | None, row: int, position: int, upper: float
+) -> None:
+    if windows is None:
+        own = search.standing + 8 * row
+        own[CEILING] = min(own[CEILING], max(upper + own[_TIE], own[_ENOUGH]))
+    else:
+        lower_ceilings(windows, row, box_of_run(search.ranges, position, 1), upper)
 
 
 @lean_inlined
@@ -154,42 +181,98 @@ def judge(search: Search, row: int, position: int) -> tuple[float, float, float]
 
 
 @lean_inlined
-def _offer(search: Search, row: int, position: int) -> None:
+def _offer(search: Search, windows: Windows | None, row: int, position: int, error: float) -> None:
     own, tie = search.standing + 8 * row, search.ranges.tie[row]
+    if windows is not None:
+        box = box_of_run(search.ranges, position, 1)
+        lower_errors(windows, row, box, error)
+        lower_ceilings(
+            windows, row, box, error * own[_TO_SIZE] if error > own[_ACCEPTABLE] else CLOSED
+        )
+        return
     earlier = own[_LEAST]
-    error = _judge(search, row, position, max(own[_ACCEPTABLE], earlier + tie))[2]
     own[_LEAST] = min(earlier, error)
     bar = max(own[_ACCEPTABLE], own[_LEAST] + tie)
     own[CEILING] = min(own[CEILING], bar * own[_TO_SIZE])
-    if error <= own[_ACCEPTABLE]:
-        search.horizon[row] = position
+    search.horizon[row] = min(search.horizon[row], position if error <= own[_ACCEPTABLE] else OPEN)
     fell_out = own[_ERROR] > bar
-    own[_DOUBT] += fell_out and earlier <= bar
-    if error <= bar and (fell_out or position < search.winner[row]):
-        search.winner[row], own[_ERROR] = position, error
+    own[_DOUBT] += fell_out & (earlier <= bar)
+    wins = (error <= bar) & (fell_out | (position < search.winner[row]))
+    search.winner[row] = position if wins else search.winner[row]
+    own[_ERROR] = error if wins else own[_ERROR]
+
+
+@lean_inlined
+def _can_win(search: Search, note: int) -> bool:
+    row, position = search.notes[2 * note], search.notes[2 * note + 1]
+    is_new = (position < search.horizon[row]) & (position != search.winner[row])
+    return bool(is_new & (search.lower[note] <= _ceiling_at(search, search.windows, row, position)))
+
+
+@lean_inlined
+def _judge_in_lanes(search: Search, first: int, count: int, side: int) -> None:
+    """The notes from `first` to `count`, with one in each lane."""
+    domains, pixels, work = search.domains, side * side, search.lanes
+    r, block, d = work, work + pixels * DOUBLES, work + 2 * pixels * DOUBLES
+    for at in range(first, count, DOUBLES):
+        notes = minimum(counting(DOUBLES) + at, count - 1) * 2
+        rows, positions = gather(search.notes, 0, notes), gather(search.notes, 1, notes)
+        for pixel in range(pixels):
+            offset = (pixel >> lowest_bit(side)) * domains.grid.pitch + (
+                pixel & side - 1
+            ) * domains.grid.step
+            store(r, pixel * DOUBLES, gather(search.ranges.centred, pixel, rows * pixels))
+            store(block, pixel * DOUBLES, gather(domains.boxes, offset, positions))
+        squares = centre(
+            block, Grid(side, DOUBLES, side * DOUBLES), gather(domains.gain, 0, positions), d
+        )[1]
+        store(search.lower, at, least_squares(r, d, pixels, inverse_of(squares), search.measure)[1])
+    search.tally[JUDGED] += count - first
+    for at in range(first, count):
+        _offer(
+            search, search.windows, search.notes[2 * at], search.notes[2 * at + 1], search.lower[at]
+        )
 
 
 @lean
-def _settle(search: Search, keep: int) -> None:
-    """Judge all but the first `keep` notes. The latest are the best, so they go first."""
-    for at in range(search.tally[_NOTES] - 1, keep - 1, -1):
-        row, position = search.notes[2 * at], search.notes[2 * at + 1]
-        is_new = (position < search.horizon[row]) & (position != search.winner[row])
-        if is_new & (search.lower[at] <= ceiling(search, row)):
-            _offer(search, row, position)
-    search.tally[_NOTES] = keep
+def settle(search: Search, keep: int) -> None:
+    """Judge all but the first `keep` notes."""
+    notes, count, side = search.notes, keep, search.ranges.side
+    for at in range(keep, search.tally[NOTES]):  # without a branch, since many are out of date
+        can_win = _can_win(search, at)
+        store(notes, 2 * count, load(notes, 2 * at, 2))
+        search.lower[count] = search.lower[at]
+        count += can_win
+    search.tally[NOTES] = keep
+    if side == 2 and search.measure != LAD:
+        _judge_in_lanes(search, keep, count, 2)
+        return
+    for at in range(keep, count):
+        if _can_win(search, at):
+            row, position = notes[2 * at], notes[2 * at + 1]
+            own = search.standing + 8 * row
+            give_up = max(own[_ACCEPTABLE], own[_LEAST] + search.ranges.tie[row])
+            _offer(search, search.windows, row, position, _judge(search, row, position, give_up)[2])
+
+
+@lean_inlined
+def note_for_later(search: Search, row: int, position: int, lower: float) -> None:
+    """A domain of the pool, whose residual's size is no smaller than this."""
+    at = search.tally[NOTES]
+    if at == _most_notes(search.ranges):
+        settle(search, 0)
+        at = 0
+    search.notes[2 * at], search.notes[2 * at + 1], search.lower[at] = row, position, lower
+    search.tally[NOTES] = at + 1
 
 
 @lean_inlined
 def note(search: Search, row: int, position: int, lower: float, upper: float) -> None:
     """A domain of the pool, whose residual's size lies between these bounds."""
-    own, at = search.standing + 8 * row, search.tally[_NOTES]
-    lower_ceiling(search, row, upper)
-    search.notes[2 * at], search.notes[2 * at + 1], search.lower[at] = row, position, lower
-    search.tally[_NOTES] = at + 1
-    is_full = at + 1 == _most_notes(search.ranges)
-    if is_full or lower <= own[_ENOUGH]:  # it may end this range's search
-        _settle(search, 0 if is_full else at)
+    _lower_ceiling(search, search.windows, row, position, upper)
+    note_for_later(search, row, position, lower)
+    if lower <= enough(search, row):  # it may end this range's search
+        settle(search, search.tally[NOTES] - 1)
 
 
 @lean
@@ -211,7 +294,7 @@ def _judge_pool(search: Search, row: int, limit: int, pool: Span, stop: Span) ->
 @lean_inlined
 def finish(arena: Span, search: Search, exhaustive: bool, stop: Span) -> None:
     """Settle every range. If `exhaustive`, no route has run."""
-    _settle(search, 0)
+    settle(search, 0)
     pool = ints(arena, search.pools.size + 1)
     for row in range(search.ranges.rows):
         own, ended = search.standing + 8 * row, search.horizon[row] < OPEN

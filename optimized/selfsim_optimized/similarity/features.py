@@ -9,10 +9,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from selfsim_optimized.memory import new_arena
+from selfsim_optimized.similarity.best import TALLIES
 from selfsim_optimized.similarity.blocks import DOUBLES
-from selfsim_optimized.similarity.jobs import Plan, plan
+from selfsim_optimized.similarity.jobs import Plan, patch_plan, plan, shared_levels
 from selfsim_optimized.similarity.lanes import search_lanes
+from selfsim_optimized.similarity.patches import FEWEST, Patches, find_patches, stack_patches
 from selfsim_optimized.similarity.tiles import arena_words, search_tiles
+from selfsim_optimized.similarity.windows import SHARES
 from selfsim_runtime.progress import task
 from selfsim_runtime.threads import map_threads, stoppable, thread_count
 from selfsim_spec.arrays import Floats, Ints
@@ -54,12 +57,22 @@ class Found(NamedTuple):
 
 
 def run(
-    image: Floats, corners: Ints, precision: float, jobs: Plan, found: Found, n_jobs: int | None
+    image: Floats,
+    corners: Ints,
+    precision: float,
+    jobs: Plan,
+    found: Found,
+    n_jobs: int | None,
+    wanted: Ints | None = None,
 ) -> list[Ints]:
-    """Search tiles of a C-contiguous image. Returns each thread's `Search.tally`."""
+    """Search tiles of a C-contiguous image. Returns each thread's `Search.tally`.
+
+    With `wanted`, the tiles are patches, and it has a bit for each of their windows.
+    """
     side, tiles, each = jobs.options.side, len(corners), len(jobs.jobs)
     in_lanes = side <= LARGEST_IN_LANES and tiles > 1 and not jobs.lad
     words = arena_words(side, jobs.bounds is not None) * (DOUBLES if in_lanes else 1)
+    words += 0 if wanted is None else 2**20
     work = tiles * side**4 * (16 if jobs.lad else 1)
     threads = min(isqrt(work // _FOR_A_THREAD), _MOST_WORDS // words)
     threads = min(thread_count(n_jobs), threads) if threads > 1 else 1
@@ -67,12 +80,14 @@ def run(
         kernel, batch, total = search_lanes, DOUBLES * 256 // side**2, tiles
     else:
         kernel, batch, total = search_tiles, each if tiles >= 8 * threads else 1, tiles * each
-    optional, claims = (jobs.bounds, jobs.lad, jobs.spectrum), np.zeros(1, np.int64)
+    optional, claims = (jobs.bounds, jobs.lad, jobs.spectrum, wanted), np.zeros(1, np.int64)
     what = image, precision, corners, jobs.jobs, tuple(jobs.options)
     given = *what, *optional, tuple(found), claims, batch
 
     def on_thread(_: int) -> Ints:
-        tally = np.zeros(40, np.int64)[16:24]  # in cache lines that no other thread writes
+        tally = np.zeros(TALLIES + 32, np.int64)[
+            16:-16
+        ]  # in cache lines that no other thread writes
         stoppable(partial(kernel, given, new_arena(words), tally), is_long=work >= _FOR_CTRL_C)
         return tally
 
@@ -111,6 +126,32 @@ def _with_matches(jobs: Plan, tiles: int) -> Found:
     return Found(np.empty((tiles, len(jobs.jobs))), np.empty(shape), np.empty(shape, np.int64))
 
 
+def _plain_features(pixels: NDArray[Any], corners: Ints, jobs: Plan, n_jobs: int | None) -> Floats:
+    found = Found(np.empty((len(corners), len(jobs.jobs))))
+    _search_tiles(pixels, corners, jobs, found, n_jobs)
+    return _features(jobs, found.shares)
+
+
+def _shared_features(
+    pixels: NDArray[Any], patches: Patches, jobs: Plan, n_jobs: int | None
+) -> Floats:
+    """Of the tiles that lie in patches."""
+    side, count = jobs.options.side, len(patches.corners)
+    shares, at_once = np.empty((count, len(jobs.jobs), SHARES)), max(1, _PIXELS_AT_ONCE // side**2)
+    with task("Searching", count) as work:
+        for first in range(0, count, at_once):
+            some = slice(first, first + at_once)
+            wanted = patches.wanted[some]
+            stack = stack_patches(pixels, patches.corners[some], wanted, side // 2)
+            stacked = np.outer(np.arange(len(stack)), (side, 0))
+            found = Found(shares[some].reshape(len(stack), -1))
+            run(
+                stack.reshape(-1, side), stacked, epsilon(pixels.dtype), jobs, found, n_jobs, wanted
+            )
+            work.advance(len(stack))
+    return _features(jobs, shares[patches.patch, :, patches.window])
+
+
 def tile_features(
     pixels: NDArray[Any],
     corners: Ints,
@@ -119,9 +160,28 @@ def tile_features(
     n_jobs: int | None = None,
 ) -> Floats:
     jobs = plan(side, parameters)
-    found = Found(np.empty((len(corners), len(jobs.jobs))))
-    _search_tiles(pixels, corners, jobs, found, n_jobs)
-    return _features(jobs, found.shares)
+    shared = shared_levels(side, parameters) if len(corners) >= FEWEST else []
+    if not shared or not len((patches := find_patches(corners, side)).tiles):
+        return _plain_features(pixels, corners, jobs, n_jobs)
+    values, is_shared = (
+        np.empty((len(corners), len(jobs.levels))),
+        np.array([level in shared for level in jobs.levels]),
+    )
+    together, apart = patches.tiles, np.delete(np.arange(len(corners)), patches.tiles)
+    rest = [level for level in jobs.levels if level not in shared]
+    with task("Searching", 3) as work:
+        values[np.ix_(together, is_shared)] = _shared_features(
+            pixels, patches, patch_plan(side, parameters), n_jobs
+        )
+        work.advance(1)
+        if rest:
+            values[np.ix_(together, ~is_shared)] = _plain_features(
+                pixels, corners[together], plan(side, parameters, *rest), n_jobs
+            )
+        work.advance(1)
+        if len(apart):
+            values[apart] = _plain_features(pixels, corners[apart], jobs, n_jobs)
+    return values
 
 
 def tile_matches(

@@ -11,11 +11,16 @@ MEASURES: dict[ErrorMeasure, int] = {"mae": MAE, "rms": RMS, "lad": LAD}
 
 
 @lean_inlined
+def inverse_of(squares: Vec) -> Vec:
+    return where(squares > 0.0, 1.0 / squares, 0.0)
+
+
+@lean_inlined
 def centre_domain(domains: Domains, position: int, out: Span, like: Vec) -> tuple[Vec, Vec]:
     """Write the centred D′. Returns its mean and 1 / its sum of squares, or 0 if it is flat."""
     at = position * len(like)
     mean, squares = centre(domains.boxes + at, domains.grid, load(domains.gain, at, like), out)
-    return mean, where(squares > 0.0, 1.0 / squares, 0.0)
+    return mean, inverse_of(squares)
 
 
 @lean_inlined

@@ -17,7 +17,7 @@ import numpy as np
 from selfsim_optimized.compiler import lean, lean_inlined
 from selfsim_optimized.memory import Span, ints, singles
 from selfsim_optimized.simd import WIDTH, Vec, load, lowest_bit, multiply_add, splat, store
-from selfsim_optimized.similarity.estimates import ROUNDING
+from selfsim_optimized.similarity.groups import ROUNDING
 
 
 class Fourier(NamedTuple):

@@ -1,235 +1,240 @@
-"""The route for many small ranges: a matrix product in 16-bit integers.
+"""The route for many small ranges, which takes 64 domains at a time through the `sieve`.
 
-Domains are copied out 64 at a time, centred and of length 1, with one in each lane. The first test
-is their cosine with each range's probe (see `probes`). Rounding moves an entry by 1 / 2ONE at most,
-so it moves a block of k entries by √k / 2ONE, and the cosine by little more than twice that.
-`estimates` then bounds each group of domains in which any is left. Neighbouring domains are alike,
-so those that pass the first test crowd into few groups.
-
-In float32, with u = 2⁻²⁴, centring and scaling move d by (3√2 · √k + 4) · u at most, and the
-residual by twice as much. Each of the two sums adds (k / 4 + 4) · u. That is under
-(k + 9√k + 16) · u in all.
+Its hits lower the ceilings at once, but are only *kept*, since most are overtaken. Those that are
+left in the end go to `best`. Where 16 bits leave many, and under "lad", `estimates` first bounds
+them in float32.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from selfsim_optimized.compiler import lean, lean_inlined
-from selfsim_optimized.memory import Span, ints, longs, retyped, singles
+from selfsim_optimized.memory import Span, ints, longs, singles
 from selfsim_optimized.simd import (
     WIDTH,
-    Vec,
-    absolute,
     bits,
-    convert,
     count_bits,
     counting,
-    dot_pairs,
-    gather,
     load,
-    lowest_bit,
-    maximum,
-    multiply_add,
+    smallest,
     splat,
-    sqrt,
     store,
-    view,
     where,
 )
-from selfsim_optimized.similarity.best import GATHERED, JUDGED, Search, ceiling, enough
-from selfsim_optimized.similarity.estimates import ROUNDING, Group, refine
+from selfsim_optimized.similarity.best import JUDGED, REFINED, Search, ceiling, enough
+from selfsim_optimized.similarity.blocks import position_of
+from selfsim_optimized.similarity.copies import copy_units, float32_margin
+from selfsim_optimized.similarity.estimates import note_lanes, refine
+from selfsim_optimized.similarity.fitting import LAD
+from selfsim_optimized.similarity.groups import Group
+from selfsim_optimized.similarity.integers import integer_margin
 from selfsim_optimized.similarity.pools import (
     WORD,
     accepted,
+    apart,
     is_classified,
     thinned,
     thinning_of,
 )
-from selfsim_optimized.similarity.probes import Probes, least_cosine, make_probes
+from selfsim_optimized.similarity.sieve import Sieve, make_sieve, most_hits, read_hit, sift, tighten
+from selfsim_optimized.similarity.windows import (
+    CELLS,
+    Windows,
+    box_of,
+    box_of_run,
+    ceiling_in,
+    highest,
+    is_patch,
+    lower_ceilings,
+    touching,
+)
 
-ONE = 2**15 - 1
-"""What stands for 1 in 16 bits."""
-
-_GROUPS = WORD // WIDTH
-_ALL_LANES = 2**WIDTH - 1
-_MASK = np.uint16 if WIDTH == 16 else np.uint8
-_TO_WHOLE = 1.5 * 2**23
-"""Added to a float32, it leaves the nearest whole number in the low bits."""
+_UP = 1 + 1e-6
+"""It keeps a bound true in float32."""
+_MOST_TIES = 4
+"""So many domains of a range that 16 bits cannot tell apart are left to float64, but no more."""
 
 
-class Packed(NamedTuple):
-    positions: Span
-    """Of the 64 domains, the last one repeated to fill them."""
-    units: Span
-    """Pixel p of the domain in lane l of group g is at (g · pixels + p) · WIDTH + l."""
-    pairs: Span
-    """The same in 16 bits: pixels 2p and 2p + 1 of domain l are at p · 64 + l."""
-    probes: Span
-    least: Span
-    """The product that a domain must exceed, by row."""
+class Kept(NamedTuple):
+    """Groups of any word that held a possible winner when they were sifted."""
+
     rows: Span
-    """Those that may see any of the 64, the last one repeated to fill a group of four."""
-    pools: Span
-    """Which they may see."""
-    passed: Span
-    """Which passed the first test."""
-    accepted: Span
-    """How many candidates each row has accepted so far."""
+    firsts: Span
+    """The number of each one's first candidate."""
+    sizes: Span
+    """A vector for each, with infinity for domains outside the pool."""
+    left: Span
+    """The places in that list of those that still hold one."""
+    ties: Span
+    """By row: how many of their domains can win."""
+    enough: Span
+    """By row, as in `best`."""
 
 
 @lean_inlined
-def _whole(values: Vec) -> Vec:
-    lanes = splat(np.float32(ONE), values)
-    return view(multiply_add(values, lanes, splat(np.float32(_TO_WHOLE), values)), np.int32)
-
-
-@lean_inlined
-def _pack_group(search: Search, packed: Packed, group: int) -> None:
-    domains, (side, step, pitch) = search.domains, search.domains.grid
-    positions, pixels = load(packed.positions, group * WIDTH, WIDTH), side * side
-    units, first, last = packed.units + group * WIDTH * pixels, positions[0], positions[WIDTH - 1]
-    # Most groups are one run of positions, or the end of one row of them and the next one's start.
-    early, second = positions == counting(WIDTH) + first, max(last - (WIDTH - 1), first + 0)
-    in_two = bits(early | (positions == counting(WIDTH) + second)) == _ALL_LANES
-    runs = 1 if bits(early) == _ALL_LANES else 2 if in_two else 3
-    search.tally[GATHERED] += runs > 2
-    origin, gain = gather(domains.boxes, 0, positions), gather(domains.gain, 0, positions)
-    sums = squares = splat(0.0, WIDTH)
-    for top in range(side):
-        boxes, line = domains.boxes + top * pitch, units + top * side * WIDTH
-        for left in range(side):
-            values = load(boxes, left * step + first, WIDTH)
-            if runs == 2:
-                values = where(early, values, load(boxes, left * step + second, WIDTH))
-            elif runs > 2:
-                values = gather(boxes, left * step, positions)
-            values = (values - origin) * gain
-            sums, squares = sums + values, multiply_add(values, values, squares)
-            store(line, left * WIDTH, convert(values, np.float32))
-    mean = convert(sums * (1 / pixels), np.float32)
-    squares = maximum(squares - sums * sums * (1 / pixels), 0.25)  # 0.5 or more, unless flat
-    scale = 1.0 / sqrt(convert(squares, np.float32))
-    for pair in range(pixels >> 1):
-        low = (load(units, 2 * pair * WIDTH, WIDTH) - mean) * scale
-        high = (load(units, (2 * pair + 1) * WIDTH, WIDTH) - mean) * scale
-        store(units, 2 * pair * WIDTH, low)
-        store(units, (2 * pair + 1) * WIDTH, high)
-        store(packed.pairs, pair * WORD + group * WIDTH, _whole(low) & 0xFFFF | _whole(high) << 16)
-
-
-@lean_inlined
-def _list_rows(search: Search, packed: Packed, word: int) -> int:
+def _list_rows(search: Search, sieve: Sieve, so_far: Span, word: int) -> int:
+    """`so_far` counts the candidates that each row has accepted."""
     pools, count = search.pools, 0
     earliest = pools.candidates[word * WORD]
     for row in range(search.ranges.rows):
         mask = accepted(pools, pools.classes, row, word) if search.horizon[row] > earliest else 0
-        packed.rows[count] = row
-        packed.pools[count] = kept = thinned(pools.classes, mask, packed.accepted[row])
-        packed.accepted[row] += count_bits(mask)
+        sieve.rows[count] = row
+        sieve.pools[row] = kept = thinned(pools.classes, mask, so_far[row])
+        so_far[row] += count_bits(mask)
         count += kept != 0
-    for spare in range(count, count + 8):
-        packed.rows[spare], packed.pools[spare] = packed.rows[0], 0
+    sieve.rows[count] = sieve.rows[0]
     return count
 
 
 @lean_inlined
-def _add(sums: Vec, domains: Vec, pair: np.int32) -> Vec:
-    probe = splat(pair, WIDTH)
-    return dot_pairs(sums[0], domains[0], probe), dot_pairs(sums[1], domains[1], probe)
+def _list_windows(search: Search, sieve: Sieve, word: int, windows: Windows | None) -> int:
+    """Like `_list_rows`, for a patch. It sets the ceilings to those that hold for this word."""
+    if windows is None:
+        return 0
+    pools, count = search.pools, 0
+    first = min(word * WORD, pools.size - WORD)
+    box = box_of(search.ranges, load(pools.candidates, first, WORD))
+    present = accepted(pools, None, 0, word)
+    in_a_cell = search.ranges.tile_side // (2 * CELLS * search.ranges.side)
+    for row in range(0, search.ranges.rows, 8):
+        store(sieve.pools, row, splat(0, 8))
+    for first in range(0, search.ranges.rows, in_a_cell):
+        which = touching(windows, first, box)
+        for row in range(first, first + in_a_cell if bits(which) else 0):
+            limit = highest(windows, row, which)
+            sieve.rows[count], sieve.ceilings[row] = row, limit
+            sieve.pools[row], count = present * (limit >= 0), count + (limit >= 0)
+    sieve.rows[count] = sieve.rows[0]
+    return count
 
 
 @lean_inlined
-def _compare(passed: Span, least: np.int32, sums: Vec) -> None:
-    passed[0], passed[1] = bits(absolute(sums[0]) > least), bits(absolute(sums[1]) > least)
-
-
-@lean_inlined
-def _screen(packed: Packed, pairs: int, count: int) -> None:
-    """The first test, for 4 ranges × 2 groups at a time."""
-    zero = splat(np.int32(0), WIDTH)
-    for entry in range(0, count, 4):
-        rows, passed = packed.rows + entry, retyped(packed.passed + entry, _MASK)
-        a, b = packed.probes + rows[0] * pairs, packed.probes + rows[1] * pairs
-        c, d = packed.probes + rows[2] * pairs, packed.probes + rows[3] * pairs
-        least = gather(packed.least, 0, load(rows, 0, 4))
-        for group in range(0, _GROUPS, 2):
-            of_a = of_b = of_c = of_d = zero, zero
-            for eight in range(pairs >> 3):
-                for step in range(8):
-                    pair = 8 * eight + step
-                    at = pair * WORD + group * WIDTH
-                    domains = load(packed.pairs, at, WIDTH), load(packed.pairs, at + WIDTH, WIDTH)
-                    of_a, of_b = _add(of_a, domains, a[pair]), _add(of_b, domains, b[pair])
-                    of_c, of_d = _add(of_c, domains, c[pair]), _add(of_d, domains, d[pair])
-            _compare(passed + group, least[0], of_a)
-            _compare(passed + (group + _GROUPS), least[1], of_b)
-            _compare(passed + (group + 2 * _GROUPS), least[2], of_c)
-            _compare(passed + (group + 3 * _GROUPS), least[3], of_d)
-
-
-@lean_inlined
-def _refine_passed(search: Search, packed: Packed, probes: Probes, count: int) -> None:
-    side, pixels = search.ranges.side, search.ranges.side * search.ranges.side
-    margin, pools = (
-        splat(np.float32((pixels + 9 * side + 16) * ROUNDING), WIDTH),
-        retyped(packed.pools, _MASK),
+def _ceiling(search: Search, sieve: Sieve, row: int, first: int, windows: Windows | None) -> Any:
+    """For the group from this candidate on."""
+    if windows is None:
+        return sieve.ceilings[row]
+    return ceiling_in(
+        windows, row, box_of_run(search.ranges, search.pools.candidates[first], WIDTH)
     )
-    for entry in range(0, count, 8):
-        left = load(packed.passed, entry, 8) & load(packed.pools, entry, 8)
-        groups = bits(view(left, _MASK) == 0) ^ (1 << 4 * _GROUPS << 4 * _GROUPS) - 1
-        while groups:
-            at, groups = entry * _GROUPS + lowest_bit(groups), groups & groups - 1
-            row, first = packed.rows[at >> lowest_bit(_GROUPS)], (at & _GROUPS - 1) * WIDTH
-            group = Group(
-                probes.ranges + row * pixels, packed.units + first * pixels, side, 1, 0, None
-            )
-            if refine(search, row, group, margin, packed.positions + first, pools[at]):
-                cosine = least_cosine(probes, row, ceiling(search, row), search.measure)
-                packed.least[row] = (cosine - side * (1.2 / ONE)) * (ONE * ONE)
+
+
+@lean_inlined
+def _lower(
+    search: Search, sieve: Sieve, row: int, first: int, upper: float, windows: Windows | None
+) -> None:
+    if windows is None:
+        sieve.ceilings[row] = min(sieve.ceilings[row], upper)
+    else:
+        lower_ceilings(
+            windows, row, box_of_run(search.ranges, search.pools.candidates[first], WIDTH), upper
+        )
+
+
+@lean_inlined
+def _keep_hits(search: Search, sieve: Sieve, kept: Kept, word: int, hits: int, count: int) -> int:
+    """Add to `count` groups that are kept. Returns how many there are then."""
+    margin, pools = np.float32(integer_margin(search.ranges.side, search.measure)), search.pools
+    for hit in range(hits):
+        row, lane, mask, sizes = read_hit(search, sieve, hit)
+        seen = splat(mask, WIDTH) >> counting(WIDTH) & 1 > 0
+        if pools.overlap:
+            positions = load(sieve.copies.positions, lane, WIDTH)
+            seen &= apart(pools, position_of(search.ranges, row), positions)
+        sizes = where(seen, sizes, np.inf)
+        first = word * WORD + lane
+        least, before = smallest(sizes), _ceiling(search, sieve, row, first, search.windows)
+        if search.measure != LAD:
+            _lower(search, sieve, row, first, max(least + margin, kept.enough[row]), search.windows)
+        kept.rows[count], kept.firsts[count] = row, first
+        store(kept.sizes, count * WIDTH, sizes)
+        count += least - margin <= before
+    return count
+
+
+@lean_inlined
+def _refine(search: Search, sieve: Sieve, row: int, positions: Span, mask: int) -> None:
+    side = search.ranges.side
+    group = Group(sieve.probes.ranges + row * side * side, sieve.copies.units, side, 1, 0, None)
+    refine(search, row, group, float32_margin(side), positions, mask)
+    search.tally[REFINED] += 1
+
+
+@lean_inlined
+def _note_kept(search: Search, sieve: Sieve, kept: Kept, count: int) -> None:
+    margin, pools = np.float32(integer_margin(search.ranges.side, search.measure)), search.pools
+    left, copied, most_ties = 0, -1, _MOST_TIES * (6 if is_patch(search.windows) else 1)
+    for at in range(count):
+        kept.ties[kept.rows[at]] = 0
+    for at in range(count):
+        row = kept.rows[at]
+        limit = _ceiling(search, sieve, row, kept.firsts[at], search.windows) + margin
+        ties = count_bits(bits(load(kept.sizes, at * WIDTH, WIDTH) <= limit))
+        kept.ties[row] += ties
+        kept.left[left], left = at, left + (ties > 0)
+    for number in range(left):
+        at = kept.left[number]
+        row, first, sizes = kept.rows[at], kept.firsts[at], load(kept.sizes, at * WIDTH, WIDTH)
+        limit = _ceiling(search, sieve, row, first, search.windows) + margin
+        mask, positions = bits(sizes <= limit), pools.candidates + first
+        if search.measure != LAD and kept.ties[row] <= most_ties:
+            note_lanes(search, row, positions, sizes - margin, sizes + margin, mask)
+        elif mask and positions[0] < search.horizon[row]:
+            if copied != first:
+                copy_units(search, sieve.copies, positions, pools.size - first)
+                copied = first
+            _refine(search, sieve, row, positions, mask)
+        sieve.ceilings[row] = min(sieve.ceilings[row], ceiling(search, row) * _UP)
+
+
+@lean_inlined
+def _room_to_keep(arena: Span, search: Search, room: int) -> Kept:
+    rows = search.ranges.rows
+    kept = Kept(
+        rows=ints(arena, room),
+        firsts=ints(arena, room),
+        sizes=singles(arena, room * WIDTH),
+        left=ints(arena, room),
+        ties=ints(arena, rows),
+        enough=singles(arena, rows),
+    )
+    for row in range(rows):
+        kept.enough[row] = enough(search, row) * _UP
+    return kept
 
 
 @lean
 def search_packed(arena: Span, search: Search, stop: Span) -> None:
-    pools, rows, side = search.pools, search.ranges.rows, search.ranges.side
-    pixels, probes = side * side, make_probes(arena, search.ranges, search.measure)
-    packed = Packed(
-        positions=ints(arena, WORD),
-        units=singles(arena, WORD * pixels),
-        pairs=ints(arena, WORD * pixels // 2),
-        probes=ints(arena, rows * pixels // 2),
-        least=ints(arena, rows),
-        rows=ints(arena, rows),
-        pools=longs(arena, rows),
-        passed=longs(arena, rows),
-        accepted=longs(arena, rows),
-    )
-    for at in range(0, rows * pixels, 16):
-        halves = convert(_whole(load(probes.directions, at, 16)), np.int16)
-        store(packed.probes, at >> 1, view(halves, np.int32))
-    words, in_order = (pools.size + WORD - 1) // WORD, thinning_of(pools.classes) > 1
+    pools, rows, sieve = search.pools, search.ranges.rows, make_sieve(arena, search)
+    room = (64 if is_patch(search.windows) else 16) * rows
+    kept, so_far = _room_to_keep(arena, search, room + most_hits(search)), longs(arena, rows)
+    words, is_lenient = (pools.size + WORD - 1) // WORD, False
     for row in range(rows):
-        packed.least[row], packed.accepted[row] = -1, 0
-        in_order |= search.horizon[row] > 0 and enough(search, row) > 0.25  # an early one may do
+        so_far[row] = 0
+        is_lenient |= search.horizon[row] > 0 and enough(search, row) > 0.25  # an early one may do
     # Unless the order matters, leap through the words by the golden ratio. Samples from all over
     # the tile then come first, so that most domains meet a low ceiling.
-    turns, count, is_stale, judged = 1, 0, True, search.tally[JUDGED]
+    turns, listed, is_stale, judged = 1, 0, True, search.tally[JUDGED]
     while turns < words:
         turns *= 2
-    leap = 1 if in_order else int(0.382 * turns) | 1
-    for turn in range(turns):
+    leap = 1 if is_lenient or thinning_of(pools.classes) > 1 else int(0.382 * turns) | 1
+    count, changes = 0, rows
+    for turn in range(turns + 1):
         word = turn * leap & turns - 1
-        if word >= words or stop[0]:
+        if turn == turns or count > room or is_lenient or search.measure == LAD:
+            _note_kept(search, sieve, kept, count)
+            count = 0
+        if turn == turns or word >= words or stop[0]:
             continue
         # Until a domain is judged no horizon moves, and all whole words have the same rows.
         differs = is_classified(pools.classes) or word == words - 1 or search.tally[JUDGED] > judged
-        if differs or is_stale:
-            count, is_stale = _list_rows(search, packed, word), differs
-        if count == 0:
-            continue
-        for lane in range(WORD):
-            packed.positions[lane] = pools.candidates[min(word * WORD + lane, pools.size - 1)]
-        for group in range(_GROUPS):
-            _pack_group(search, packed, group)
-        _screen(packed, pixels >> 1, count)
-        _refine_passed(search, packed, probes, count)
+        if is_patch(search.windows):
+            listed, changes = _list_windows(search, sieve, word, search.windows), rows
+        elif differs or is_stale:
+            listed, is_stale = _list_rows(search, sieve, so_far, word), differs
+        if 16 * changes >= rows:
+            tighten(search, sieve)
+            changes = 0
+        if listed:
+            hits = sift(search, sieve, word, listed)
+            count, changes = _keep_hits(search, sieve, kept, word, hits, count), changes + hits

@@ -12,16 +12,20 @@ import numpy as np
 from selfsim_optimized.compiler import lean, lean_inlined
 from selfsim_optimized.memory import Span, doubles, ints, longs, singles
 from selfsim_optimized.simd import (
+    WIDTH,
     Vec,
     absolute,
     bits,
     count_bits,
+    counting,
+    deposit,
     largest,
     load,
     lowest_bit,
     maximum,
     minimum,
     splat,
+    store,
 )
 from selfsim_optimized.similarity.blocks import Domains, Ranges, position_of
 from selfsim_spec.images import COARSEST, FINEST
@@ -48,6 +52,8 @@ class Classes(NamedTuple):
     of_domains: Span
     plane: int
     thinning: int
+    comb: int
+    """Every so-manieth bit."""
     intervals: Span
     """Each range's three statistics, and how far from each a domain's may be."""
     own_keys: Span
@@ -81,6 +87,9 @@ def list_candidates(domains: Domains, stride: int, every: bool, out: Span) -> in
     border_only = not every and domains.factor == 1 and places == domains.grid.side + 1
     for top in range(places):
         skips = border_only and 0 < top < places - 1
+        while stride == 1 and not skips and left < places:
+            store(out, count, counting(WIDTH) + (top * domains.tile_side + left))
+            count, left = count + min(places - left, WIDTH), min(left + WIDTH, places)
         while left < places:
             out[count] = top * domains.tile_side + left
             count += not (skips and 0 < left < places - 1)
@@ -138,7 +147,10 @@ def classify(
         numbers[candidates[number]] = number
     room, counted = longs(arena, 2 * words), longs(arena, 1)
     counted[0], given = -1, (classifier.of_domains, plane, classifier.thinning)
-    return Classes(*given, intervals, own_keys, keys, hulls, numbers, room, counted)
+    comb = 0
+    for bit in range(0, WORD, classifier.thinning):
+        comb |= 1 << bit
+    return Classes(*given, comb, intervals, own_keys, keys, hulls, numbers, room, counted)
 
 
 @lean_inlined
@@ -162,9 +174,7 @@ def accepted(pools: Pools, classes: Classes | None, row: int, word: int) -> int:
     own, hull = load(classes.own_keys, 4 * row, 4), classes.hulls + 8 * word
     if bits(maximum(load(hull, 0, 4) - own, own - load(hull, 4, 4)) > 1 + own[3]):
         return 0
-    keys = classes.keys + 3 * WORD * word
-    gap = maximum(absolute(load(keys, 0, WORD) - own[0]), absolute(load(keys, WORD, WORD) - own[1]))
-    gap = maximum(gap, absolute(load(keys, 2 * WORD, WORD) - own[2]))
+    gap = _gaps(own, classes.keys + 3 * WORD * word, WORD, counting(WORD))
     sure = bits(gap < 1 - own[3])
     doubtful = bits(gap <= 1 + own[3]) & ~sure & present
     while doubtful:
@@ -176,6 +186,37 @@ def accepted(pools: Pools, classes: Classes | None, row: int, word: int) -> int:
 
 
 @lean_inlined
+def keys_in_order(arena: Span, classes: Classes | None, positions: Span, count: int) -> Span:
+    """For `may_accept`: three planes of the keys of these candidates."""
+    if classes is None:
+        return singles(arena, 0)
+    keys = singles(arena, 3 * classes.plane)
+    for at in range(count):
+        number = classes.numbers[positions[at]]
+        own = classes.keys + (3 * (number & -WORD) + (number & WORD - 1))
+        for axis in range(3):
+            keys[axis * classes.plane + at] = own[axis * WORD]
+    return keys
+
+
+@lean_inlined
+def _gaps(own: Vec, keys: Span, step: int, lanes: Vec) -> Vec:
+    gap = maximum(
+        absolute(load(keys, 0, lanes) - own[0]), absolute(load(keys, step, lanes) - own[1])
+    )
+    return maximum(gap, absolute(load(keys, 2 * step, lanes) - own[2]))
+
+
+@lean_inlined
+def may_accept(classes: Classes | None, row: int, keys: Span) -> Vec:
+    """A mask that leaves out most of a vector's domains that eq. 11 refuses, and no others."""
+    if classes is None:
+        return counting(WIDTH) >= 0
+    own = load(classes.own_keys, 4 * row, 4)
+    return _gaps(own, keys, classes.plane, counting(WIDTH)) <= 1 + own[3]
+
+
+@lean_inlined
 def thinning_of(classes: Classes | None) -> int:
     if classes is None:
         return 1
@@ -184,20 +225,10 @@ def thinning_of(classes: Classes | None) -> int:
 
 @lean_inlined
 def thinned(classes: Classes | None, mask: int, before: int) -> int:
-    """The accepted candidates that a range keeps, if it accepted `before` earlier ones.
-
-    A running parity tells odd bits from even ones, and each round keeps one of the two halves.
-    """
+    """The accepted candidates that a range keeps, if it accepted `before` earlier ones."""
     if classes is None:
         return mask
-    wanted = -before
-    for _ in range(lowest_bit(classes.thinning) if mask else 0):
-        parity = mask
-        for shift in range(6):
-            parity ^= parity << (1 << shift)
-        mask &= parity ^ -(wanted & 1)
-        wanted >>= 1
-    return mask
+    return int(deposit(classes.comb << (-before & classes.thinning - 1), mask))
 
 
 @lean_inlined

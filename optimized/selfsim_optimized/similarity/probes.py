@@ -16,9 +16,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from selfsim_optimized import simd
 from selfsim_optimized.compiler import lean, lean_inlined
-from selfsim_optimized.memory import Span, doubles, singles
-from selfsim_optimized.simd import absolute, convert, load, splat, store, total, where
+from selfsim_optimized.memory import Span, singles
+from selfsim_optimized.simd import Vec, absolute, convert, load, maximum, splat, store, total, where
 from selfsim_optimized.similarity.blocks import Ranges
 from selfsim_optimized.similarity.fitting import MAE
 
@@ -30,7 +31,8 @@ class Probes(NamedTuple):
     """Each r, in float32."""
     directions: Span
     """Each probe, centred and of length 1, in float32."""
-    scales: Span
+    slopes: Span
+    gains: Span
     """1 / L and 2 / ‖p‖₂ of each."""
 
 
@@ -38,7 +40,7 @@ class Probes(NamedTuple):
 def make_probes(arena: Span, ranges: Ranges, measure: int) -> Probes:
     pixels = ranges.side * ranges.side
     units, directions = singles(arena, ranges.rows * pixels), singles(arena, ranges.rows * pixels)
-    scales = doubles(arena, 2 * ranges.rows)
+    slopes, gains = singles(arena, ranges.rows), singles(arena, ranges.rows)
     for row in range(ranges.rows):
         shrink = 1 / sqrt(ranges.squares[row]) if ranges.squares[row] else 0.0
         sizes = signs = splat(0.0, 8)
@@ -55,15 +57,14 @@ def make_probes(arena: Span, ranges: Ranges, measure: int) -> Probes:
             s = where(r > 0.0, splat(1.0, 8), -1.0) - mean_sign
             store(units, at, convert(r, np.float32))
             store(directions, at, convert((r + s * weight) * ((shrink > 0) / length), np.float32))
-        scales[2 * row], scales[2 * row + 1] = 1 / spread, 2 / length
-    return Probes(units, directions, scales)
+        slopes[row], gains[row] = (1 + 1e-6) / spread, 2 / length
+    return Probes(units, directions, slopes, gains)
 
 
 @lean_inlined
-def least_cosine(probes: Probes, row: int, ceiling: float, measure: int) -> float:
-    """Negative where nothing may be discarded."""
+def least_cosine(probes: Probes, row: int, ceilings: Vec, measure: int) -> Vec:
+    """For the rows from this one on. Negative where nothing may be discarded."""
     if measure == MAE:
-        gain, room = probes.scales[2 * row + 1], 1 - ceiling * probes.scales[2 * row]
-    else:
-        gain, room = 1.0, 1 - ceiling * ceiling
-    return float(gain * sqrt(max(room, 0.0)) - 1e-6)
+        room = 1 - ceilings * load(probes.slopes, row, ceilings)
+        return load(probes.gains, row, ceilings) * simd.sqrt(maximum(room, 0.0)) - 1e-6
+    return simd.sqrt(maximum(1 - ceilings * ceilings * (1 + 1e-6), 0.0)) - 1e-6

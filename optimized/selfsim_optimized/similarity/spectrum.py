@@ -15,11 +15,12 @@ from typing import NamedTuple
 import numpy as np
 
 from selfsim_optimized.compiler import lean, lean_inlined
-from selfsim_optimized.memory import Span, doubles, give_back, ints, singles, used
+from selfsim_optimized.memory import Span, give_back, ints, singles, used
 from selfsim_optimized.simd import (
     WIDTH,
     absolute,
     bits,
+    convert,
     largest,
     load,
     lowest_bit,
@@ -31,8 +32,8 @@ from selfsim_optimized.simd import (
     where,
 )
 from selfsim_optimized.similarity.best import Search, ceiling
-from selfsim_optimized.similarity.blocks import DOUBLES, Ranges, position_of
-from selfsim_optimized.similarity.estimates import ROUNDING, Group, refine
+from selfsim_optimized.similarity.blocks import DOUBLES, position_of
+from selfsim_optimized.similarity.estimates import refine
 from selfsim_optimized.similarity.fourier import (
     Complex,
     correlate,
@@ -41,6 +42,8 @@ from selfsim_optimized.similarity.fourier import (
     transform_blocks,
     transform_plane,
 )
+from selfsim_optimized.similarity.groups import ROUNDING, Group
+from selfsim_optimized.similarity.moments import find_moments
 from selfsim_optimized.similarity.pools import (
     apart,
     count_accepted,
@@ -50,17 +53,16 @@ from selfsim_optimized.similarity.pools import (
 )
 from selfsim_optimized.similarity.probes import Probes, least_cosine, make_probes
 
-_TYPICAL, _LARGEST = 2.0**-60, 1e30
-"""The contrast that a typical range is given, and where values are clipped."""
+_ZERO = np.float32(0)
 
 
 class Planes(NamedTuple):
     """All are laid out alike. A domain's *spot* is the offset of its first pixel."""
 
     values: Span
-    mean: Span
     scale: Span
-    """1 / ‖D′ − mean‖₂, or 0 for a flat domain."""
+    shift: Span
+    """As in `moments`."""
     moved: Span
     """δ."""
     slack: Span
@@ -75,44 +77,14 @@ class Planes(NamedTuple):
 
 
 @lean_inlined
-def _typical(ranges: Ranges) -> int:
-    """The row with the median contrast, of those that are not flat."""
-    best, least = 0, inf
-    for row in range(ranges.rows):
-        balance = 0
-        for other in range(ranges.rows):
-            gap = ranges.gain[row] - ranges.gain[other] if ranges.squares[other] else 0.0
-            balance += int(gap > 0) - int(gap < 0)
-        if ranges.squares[row] and abs(balance) < least:
-            best, least = row, abs(balance)
-    return best
-
-
-@lean_inlined
-def _moments(search: Search, values: Span, mean: Span, squares: Span) -> float:
-    """Scale the boxes, and find each domain's moments. Returns the length of the longest column."""
-    ranges, (side, step, pitch) = search.ranges, search.domains.grid
-    row, width, longest = _typical(ranges), ranges.tile_side, splat(0.0, DOUBLES)
-    origin, gain = ranges.mean[row], ranges.gain[row] * _TYPICAL
+def _longest_column(values: Span, width: int) -> float:
+    longest = splat(0.0, DOUBLES)
     for column in range(0, width, DOUBLES):
-        lengths = splat(0.0, DOUBLES)
+        squares = splat(0.0, DOUBLES)
         for at in range(column, width * width, width):
-            value = (load(search.domains.boxes, at, DOUBLES) - origin) * gain
-            value = minimum(maximum(value, -_LARGEST), _LARGEST)
-            lengths += value * value
-            store(values, at, value)
-            store(mean, at, value)
-            store(squares, at, splat(0.0, DOUBLES))
-        longest = maximum(longest, lengths)
-    stop, rounds = width * width, lowest_bit(side)
-    for merge in range(2 * rounds):  # each window has 2^merge values so far
-        offset = pitch << merge if merge < rounds else step << merge - rounds
-        stop -= offset
-        for at in range(0, stop, DOUBLES):
-            here, there = load(mean, at, DOUBLES), load(mean, at + offset, DOUBLES)
-            both = load(squares, at, DOUBLES) + load(squares, at + offset, DOUBLES)
-            store(mean, at, (here + there) * 0.5)
-            store(squares, at, both + (there - here) * (there - here) * ((1 << merge) / 2))
+            value = convert(load(values, at, DOUBLES), np.float64)
+            squares += value * value
+        longest = maximum(longest, squares)
     return sqrt(largest(longest))
 
 
@@ -131,29 +103,30 @@ def _split(arena: Span, search: Search) -> Planes:
     width = tile_side // factor
     pitch, area = width + 16, tile_side * tile_side  # rows that do not share cache sets
     size = factor * tile_side * pitch
-    values, mean, scale = singles(arena, size), singles(arena, size), singles(arena, size)
+    values, shift, scale = singles(arena, size), singles(arena, size), singles(arena, size)
     moved, slack = singles(arena, size), singles(arena, size)
     positions, vectors, mark = ints(arena, size), ints(arena, size // WIDTH), used(arena)
-    scaled, means, squares = doubles(arena, area), doubles(arena, area), doubles(arena, area)
-    error = rounding_error(width, side, _moments(search, scaled, means, squares))
+    moments = find_moments(arena, search.ranges, domains)
+    error = rounding_error(width, side, _longest_column(moments.values, tile_side))
     for at in range(0, size, WIDTH):
         store(slack, at, splat(np.float32(np.nan), WIDTH))
         store(values, at, splat(np.float32(0), WIDTH))
         store(scale, at, splat(np.float32(0), WIDTH))
-        store(mean, at, splat(np.float32(0), WIDTH))
+        store(shift, at, splat(np.float32(0), WIDTH))
         store(moved, at, splat(np.float32(0), WIDTH))
     for top in range(0, area, tile_side):
         for first in range(top, top + factor):
             line = values + _spot(first, tile_side, factor, pitch)
             for column in range(width):
-                line[column] = scaled[first + column * factor]
+                line[column] = moments.values[first + column * factor]
     for number in range(pools.size):
         position = pools.candidates[number]
-        spot, length = _spot(position, tile_side, factor, pitch), sqrt(squares[position])
-        inverse = 1 / length if domains.gain[position] else 0.0
-        away = 4 * ROUNDING * (side * (abs(means[position]) + 1e-24) * inverse + 1)
-        is_known = away < 0.01 and abs(means[position]) + length < _LARGEST / 2
-        mean[spot], scale[spot] = means[position], inverse if is_known else 0.0
+        spot, inverse = _spot(position, tile_side, factor, pitch), moments.scale[position]
+        away = 4 * ROUNDING * (side * moments.offset[position] + 1)
+        is_known = away < 0.01
+        shift[spot], scale[spot] = (
+            (moments.shift[position], inverse) if is_known else (_ZERO, _ZERO)
+        )
         moved[spot], positions[spot] = away if is_known else inf, position
         slack[spot] = error * inverse + 2 * away if is_known else 2.0
     count = 0
@@ -161,22 +134,18 @@ def _split(arena: Span, search: Search) -> Planes:
         vectors[count] = at
         count += bits(load(slack, at, WIDTH) >= 0.0) != 0
     give_back(arena, mark)
-    return Planes(values, mean, scale, moved, slack, positions, vectors, count, width, pitch)
+    return Planes(values, scale, shift, moved, slack, positions, vectors, count, width, pitch)
 
 
 @lean_inlined
 def _refine(search: Search, planes: Planes, probes: Probes, row: int, at: int, mask: int) -> bool:
     """Those of the mask's domains that are in the range's pool, of the vector at this spot."""
-    side, positions, scale = (
-        search.ranges.side,
-        planes.positions + at,
-        load(planes.scale, at, WIDTH),
-    )
+    side, positions = search.ranges.side, planes.positions + at
     unseen = mask = mask & bits(load(positions, 0, WIDTH) < search.horizon[row])
     while unseen and is_classified(search.pools.classes):
         lane, unseen = lowest_bit(unseen), unseen & unseen - 1
         mask ^= (not in_class(search.pools.classes, row, positions[lane])) << lane
-    to_unit = scale, -0.0 - scale * load(planes.mean, at, WIDTH)
+    to_unit = load(planes.scale, at, WIDTH), load(planes.shift, at, WIDTH)
     group = Group(
         probes.ranges + row * side * side, planes.values + at, side, side, planes.pitch, to_unit
     )
@@ -220,7 +189,8 @@ def _query(
                 if _refine(
                     search, planes, probes, row, planes.vectors[vector], bits(cosine >= least)
                 ):
-                    least = least_cosine(probes, row, ceiling(search, row), search.measure)
+                    limit = splat(np.float32(ceiling(search, row)), 1)
+                    least = least_cosine(probes, row, limit, search.measure)[0]
                     floor = maximum(floor, least)
 
 

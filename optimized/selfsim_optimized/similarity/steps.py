@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from selfsim_optimized.compiler import bare_kernel, lean_inlined, settled
 from selfsim_optimized.memory import Span, longs, new_arena, open_arena, span
 from selfsim_optimized.simd import splat
-from selfsim_optimized.similarity.best import begin, fit_of
+from selfsim_optimized.similarity.best import TALLIES, begin, fit_of
 from selfsim_optimized.similarity.blocks import (
     Tile,
     position_of,
@@ -63,9 +63,9 @@ def _fit_each(
     ranges = prepare_ranges(arena, _whole(arena, of_range), side, k, 1, splat(0.0, 1))
     tile = _whole(arena, of_domains)
     shrink(tile, 0, factor)
-    domains, tally = prepare_domains(arena, tile, side, factor), longs(arena, 8)
+    domains, tally = prepare_domains(arena, tile, side, factor), longs(arena, TALLIES)
     search = begin(
-        arena, ranges, domains, Pools(tally, 0, None, 0, tile.side), measure, lad, 0.0, tally
+        arena, ranges, domains, Pools(tally, 0, None, 0, tile.side), measure, lad, None, 0.0, tally
     )
     for top in range(domains.places):
         for left in range(0 if stop[0] else domains.places):
@@ -119,13 +119,13 @@ def _list_pool(
     memory: Ints,
 ) -> int:
     (side, k, factor), arena = which, open_arena(memory)
-    tile, tally = _whole(arena, image), longs(arena, 8)
+    tile, tally = _whole(arena, image), longs(arena, TALLIES)
     ranges = prepare_ranges(arena, tile, side, k, 1, splat(0.0, 1))
     table = room_for_statistics(arena, tile, bounds)
     shrink(tile, 0, factor)
     classifier = settled(classifier_of(arena, tile, table, side, factor, bounds, options.thinning))
     domains = prepare_domains(arena, tile, side, factor)
-    pools = find_pools(arena, ranges, domains, classifier, options, True, tally)
+    pools = find_pools(arena, ranges, domains, classifier, options, True, None, tally)
     return list_pool(pools, 0, position_of(ranges, 0), len(out), span(out))
 
 

@@ -5,8 +5,17 @@ Every thread calls it once and claims work from a shared counter, so threads nev
 
 from selfsim_optimized.compiler import bare_kernel, lean, lean_inlined, settled
 from selfsim_optimized.memory import Span, claim, doubles, give_back, ints, open_arena, used
-from selfsim_optimized.simd import load, lowest_bit, splat, store
-from selfsim_optimized.similarity.best import REPEATS, Search, begin, error_of, finish, fit_of
+from selfsim_optimized.simd import WIDTH, load, lowest_bit, splat, store
+from selfsim_optimized.similarity.best import (
+    REPEATS,
+    Search,
+    begin,
+    error_of,
+    finish,
+    fit_of,
+    note_for_later,
+    settle,
+)
 from selfsim_optimized.similarity.blocks import (
     Domains,
     Ranges,
@@ -27,6 +36,7 @@ from selfsim_optimized.similarity.jobs import (
     PACKED,
     ROUTE,
     SIDE,
+    SINGLE,
     SPECTRUM,
     SPHERE,
     Bounds,
@@ -36,12 +46,26 @@ from selfsim_optimized.similarity.jobs import (
     Setting,
     setting_of,
 )
+from selfsim_optimized.similarity.nearest import search_nearest
 from selfsim_optimized.similarity.packed import search_packed
-from selfsim_optimized.similarity.pools import Classifier, Pools, classify, list_candidates
+from selfsim_optimized.similarity.pools import (
+    WORD,
+    Classifier,
+    Pools,
+    accepted,
+    classify,
+    list_candidates,
+)
 from selfsim_optimized.similarity.repeats import drop_repeats
 from selfsim_optimized.similarity.spectrum import search_spectrum
-from selfsim_optimized.similarity.sphere import search_sphere
 from selfsim_optimized.similarity.statistics import fill_statistics, of_side, plane_size
+from selfsim_optimized.similarity.windows import (
+    SHARES,
+    Windows,
+    list_in_strips,
+    open_windows,
+    report_windows,
+)
 from selfsim_runtime.threads import Flag
 from selfsim_spec.arrays import Ints
 
@@ -49,7 +73,7 @@ from selfsim_spec.arrays import Ints
 def arena_words(side: int, classifies: bool) -> int:
     """More than any job takes."""
     sides = side.bit_length() if side <= ALL_STATISTICS_UP_TO else 2
-    return side * side * (22 + classifies * (3 * sides + 4)) + 2**17
+    return side * side * (22 + classifies * (3 * sides + 4)) + 2**18
 
 
 @lean_inlined
@@ -103,11 +127,20 @@ def find_pools(
     classifier: Classifier | None,
     options: Options,
     with_repeats: bool,
+    windows: Windows | None,
     tally: Span,
 ) -> Pools:
-    candidates, side = ints(arena, domains.places * domains.places), ranges.side
-    count = list_candidates(domains, options.stride, options.thinning > 1, candidates)
-    if not with_repeats and domains.factor > 1 and (side > 2 or ranges.tile_side > 64):
+    candidates, side = ints(arena, domains.places * (domains.places + WIDTH) + WORD), ranges.side
+    if windows is None:
+        count = list_candidates(domains, options.stride, options.thinning > 1, candidates)
+    else:
+        count, with_repeats = list_in_strips(domains, candidates), True
+    if (
+        not with_repeats
+        and domains.factor > 1
+        and count > WORD
+        and (side > 2 or ranges.tile_side > 64)
+    ):
         tally[REPEATS] += count
         count = drop_repeats(arena, domains, classifier, candidates, count)
         tally[REPEATS] -= count
@@ -137,28 +170,72 @@ def _by_spectrum(arena: Span, search: Search, stop: Span, is_compiled: bool | No
 
 
 @lean_inlined
+def _wanted_in(wanted: Span | None, tile: int) -> int | None:
+    if wanted is None:
+        return None
+    return int(wanted[tile])
+
+
+@lean_inlined
+def _complete_tile(
+    arena: Span, search: Search, job: Span, setting: Setting, number: int, windows: Windows | None
+) -> None:
+    if windows is not None:
+        return
+    if job[ROUTE] == SINGLE:  # the tile is the only domain
+        for row in range(search.ranges.rows):
+            if accepted(search.pools, search.pools.classes, row, 0):
+                note_for_later(search, row, 0, 0.0)
+    elif job[ROUTE] == SPHERE:
+        search_nearest(arena, search, setting.stop)
+    elif job[ROUTE] == PACKED:
+        search_packed(arena, search, setting.stop)
+    elif job[ROUTE] == SPECTRUM:
+        _by_spectrum(arena, search, setting.stop, setting.spectrum)
+    finish(arena, search, job[ROUTE] == EXHAUSTIVE, setting.stop)
+    if not setting.stop[0]:
+        at = number // setting.each * setting.found.ranges + job[OFFSET]
+        setting.found.shares[number] = _report(search, setting.found, at)
+
+
+@lean_inlined
+def _complete_patch(
+    arena: Span, search: Search, setting: Setting, number: int, windows: Windows | None
+) -> None:
+    if windows is None:
+        return
+    search_packed(arena, search, setting.stop)
+    settle(search, 0)
+    report_windows(windows, setting.found.shares + number * SHARES)
+
+
+@lean_inlined
 def _run_job(
-    arena: Span, tile: Tile, table: Span, ranges: Ranges, job: Span, setting: Setting, at: int
-) -> float:
-    options, stop, exhaustive = setting.options, setting.stop, job[ROUTE] == EXHAUSTIVE
+    arena: Span, tile: Tile, table: Span, ranges: Ranges, job: Span, setting: Setting, number: int
+) -> None:
+    options, exhaustive = setting.options, job[ROUTE] == EXHAUSTIVE
     classifier = settled(
         classifier_of(
             arena, tile, table, ranges.side, job[FACTOR], setting.bounds, options.thinning
         )
     )
     domains, tally = prepare_domains(arena, tile, ranges.side, job[FACTOR]), setting.tally
-    pools = find_pools(arena, ranges, domains, classifier, options, exhaustive, tally)
+    wanted = settled(_wanted_in(setting.wanted, number // setting.each))
+    windows = settled(open_windows(arena, ranges, domains, wanted))
+    pools = find_pools(arena, ranges, domains, classifier, options, exhaustive, windows, tally)
     search = begin(
-        arena, ranges, domains, pools, options.measure, setting.lad, options.acceptable_error, tally
+        arena,
+        ranges,
+        domains,
+        pools,
+        options.measure,
+        setting.lad,
+        windows,
+        options.acceptable_error,
+        tally,
     )
-    if job[ROUTE] == SPHERE:
-        search_sphere(arena, search, stop)
-    elif job[ROUTE] == PACKED:
-        search_packed(arena, search, stop)
-    elif job[ROUTE] == SPECTRUM:
-        _by_spectrum(arena, search, stop, setting.spectrum)
-    finish(arena, search, exhaustive, stop)
-    return 0.0 if stop[0] else _report(search, setting.found, at + job[OFFSET])
+    _complete_tile(arena, search, job, setting, number, windows)
+    _complete_patch(arena, search, setting, number, windows)
 
 
 @lean
@@ -185,10 +262,8 @@ def _search_claimed(arena: Span, setting: Setting) -> None:
                     break
                 give_back(arena, of_ranges)
                 shrink(tile, held, job[FACTOR])
-                held, at = job[FACTOR], this * setting.found.ranges
-                setting.found.shares[number] = _run_job(
-                    arena, tile, table, ranges, job, setting, at
-                )
+                held = job[FACTOR]
+                _run_job(arena, tile, table, ranges, job, setting, number)
                 number = number + 1 if (number + 1) % batch else claim(setting.claims, 0) * batch
 
 
