@@ -11,6 +11,7 @@ from selfsim_optimized.internals import (
     InnerCompiler,
     KernelCompiler,
     LeanCompiler,
+    LeanKernelCompiler,
     cache_on_disk,
 )
 
@@ -26,15 +27,20 @@ def intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:
     return cast("Callable[..., Any]", extending.intrinsic(typer))
 
 
-def kernel(function: F, **options: bool) -> F:
+def kernel(function: F, **options: Any) -> F:
     """Compile a function that Python calls. For Ctrl-C, keep calls short or see `stoppable`."""
-    compile_ = numba.njit(nogil=True, pipeline_class=KernelCompiler, **_EVERY, **options)
+    compile_ = numba.njit(nogil=True, **_EVERY | {"pipeline_class": KernelCompiler} | options)
     return cast(F, cache_on_disk(compile_(function)))
 
 
 def bare_kernel(function: F) -> F:
     """A `kernel` that allocates nothing, so it need not count references in its loops."""
     return kernel(function, **WITHOUT_COUNTING)
+
+
+def lean_kernel(function: F) -> F:
+    """A `bare_kernel` whose loops are all in `lean` functions, which compiles faster."""
+    return kernel(function, pipeline_class=LeanKernelCompiler, **WITHOUT_COUNTING)
 
 
 def bare(function: F) -> F:
@@ -52,7 +58,7 @@ def lean(function: F) -> F:
 
     It may use no array expression or closure, and its loops are not vectorised for it.
     """
-    return cast(F, numba.njit(**_LEAN)(function))
+    return cast(F, numba.njit(forceinline=False, **_LEAN)(function))
 
 
 def lean_inlined(function: F) -> F:

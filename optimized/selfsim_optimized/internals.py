@@ -16,6 +16,7 @@ import tempfile
 import zlib
 from contextlib import suppress
 from functools import cache, partial
+from graphlib import TopologicalSorter
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -44,11 +45,28 @@ _PACKAGE = Path(__file__).parent
 class _InnerLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
     """Code that is only linked into its callers, and optimised there."""
 
-    def _optimize_final_module(self) -> None:
-        """Left to the kernel."""
-
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
+        """What it calls is linked in by the kernel, and so only once."""
         self._finalized = True
+
+    def _get_module_for_linking(self) -> Any:
+        def callees(library: Any) -> list[Any]:
+            return list(library._linking_libraries) if isinstance(library, _InnerLibrary) else []
+
+        graph, unseen = {}, [self]
+        while unseen:
+            if (library := unseen.pop()) not in graph:
+                graph[library] = callees(library)
+                unseen += graph[library]
+        # The linker drops a function that nothing calls yet, so callers go first.
+        own, *others = map(
+            codegen.JITCodeLibrary._get_module_for_linking,
+            reversed([*TopologicalSorter(graph).static_order()]),
+        )
+        module = own.clone()
+        for other in others:
+            module.link_in(other, preserve=True)
+        return module
 
     def get_pointer_to_function(self, name: str) -> int:
         return 0
@@ -142,6 +160,20 @@ class KernelCompiler(compiler.Compiler):  # type: ignore[misc]
         finally:
             if collects:
                 gc.enable()
+
+
+class _LeanKernelLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_final_module(self) -> None:
+        """One round of passes and not two, and none that makes vectors."""
+        builder = self._codegen._pass_builder(loop_vectorize=False, slp_vectorize=False)
+        builder.getModulePassManager().run(self._final_module, builder)
+
+
+class LeanKernelCompiler(KernelCompiler):
+    def __init__(self, typing: Any, target: Any, _: Any, *rest: Any) -> None:
+        library = _LeanKernelLibrary(target.codegen(), "kernel")
+        library.enable_object_caching()
+        super().__init__(typing, target, library, *rest)
 
 
 @cache

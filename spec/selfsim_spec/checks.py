@@ -15,10 +15,13 @@ from selfsim_spec.errors import ParameterError
 
 T = TypeVar("T")
 
+# The built-in types come first, since the abstract ones are slow to test for.
+_WHOLE, _REAL = (int, Integral), (float, Real)
+
 
 def whole_number(name: str, value: object, low: int, high: float = math.inf) -> int:
     """An integer from `low` to `high`, both included."""
-    if isinstance(value, Integral) and not isinstance(value, bool) and low <= int(value) <= high:
+    if isinstance(value, _WHOLE) and not isinstance(value, bool) and low <= int(value) <= high:
         return int(value)
     span = f"of {low} or more" if high == math.inf else f"from {low} to {high}"
     raise ParameterError(f"{name} must be a whole number {span}, not {value!r}.")
@@ -26,7 +29,7 @@ def whole_number(name: str, value: object, low: int, high: float = math.inf) -> 
 
 def real_number(name: str, value: object, *, positive: bool = False, finite: bool = True) -> float:
     """A number that is not negative, or is above zero if `positive`."""
-    if isinstance(value, Real) and not isinstance(value, bool):
+    if isinstance(value, _REAL) and not isinstance(value, bool):
         number = float(value)
         if (number > 0 if positive else number >= 0) and (math.isfinite(number) or not finite):
             return number
@@ -53,8 +56,9 @@ def file_path(name: str, value: object) -> Path:
 
 def one_of(name: str, value: object, choices: Collection[T]) -> T:
     """The choice that equals `value`."""
+    is_plain = value is None or isinstance(value, str) or np.isscalar(value)
     for choice in choices:
-        if (value is None or np.isscalar(value)) and value == choice:
+        if is_plain and value == choice:
             return choice
     raise ParameterError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 

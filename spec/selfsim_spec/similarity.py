@@ -4,7 +4,7 @@ Readings 1 to 10 and 20 to 23 are stated in `docs/spec/similarity.md`.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Protocol, SupportsFloat, TypeAlias, get_args
 
 from numpy.typing import ArrayLike, NDArray
@@ -115,7 +115,7 @@ class SimilarityParameters:
     @classmethod
     def among(cls, options: Mapping[str, Any]) -> "SimilarityParameters":
         """The parameters that a mapping holds beside other things, such as a call's `locals()`."""
-        return cls(**{one.name: options[one.name] for one in fields(cls) if one.name in options})
+        return cls(**{name: options[name] for name in cls.__dataclass_fields__ if name in options})
 
     def in_grey_levels(self, unit: float) -> "SimilarityParameters":
         """The same search without `invariant`, if `unit` grey levels count as 1 (reading 9)."""
@@ -276,5 +276,6 @@ class SimilarityTwin(Protocol):
 
         `pixels` is a 2-D array of any real type and layout, and `corners` has each tile's top row
         and left column. The caller has checked that the tiles lie in the image and that
-        `grey_image` takes their pixels. A row is what `search` gives for that tile alone.
+        `grey_image` takes their pixels. A row is what `search` gives for that tile alone. Where
+        tiles overlap, an E_ijk in it may be that of a domain which ties with the winner.
         """

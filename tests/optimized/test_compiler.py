@@ -3,11 +3,14 @@
 import os
 import subprocess
 import sys
+from typing import NamedTuple
 
 import numpy as np
 import pytest
 
-from selfsim_optimized.compiler import bare, bare_kernel, inlined, kernel, lean
+from selfsim_optimized.compiler import bare, bare_kernel, inlined, kernel, lean, lean_kernel
+from selfsim_optimized.memory import give_back, new_arena, open_arena, used
+from selfsim_optimized.records import record
 
 PROGRAM = """
 from selfsim_optimized import internals
@@ -92,6 +95,27 @@ def test_a_lean_function_is_compiled_once_and_by_fewer_passes():
     (compiled,) = twice.overloads.values()
     (passes,) = compiled.metadata["pipeline_times"].values()
     assert not any("with_lifting" in name or "legalization" in name for name in passes)
+
+
+class Pair(NamedTuple):
+    first: int
+    second: float
+
+
+def test_a_record_in_memory_that_is_used_again_has_its_new_fields():
+    product = lean(lambda pair: pair.first * pair.second)
+
+    @lean_kernel
+    def products(memory):
+        arena, total = open_arena(memory), 0.0
+        mark = used(arena)
+        for number in range(4):
+            give_back(arena, mark)
+            pair = record(arena, Pair(number, 0.5))
+            total += product(pair) + pair.first
+        return total
+
+    assert products(new_arena(200)) == 9
 
 
 def test_a_bare_kernel_cannot_allocate():

@@ -11,7 +11,7 @@ import hashlib, os
 import numpy as np
 from selfsim_optimized import simd
 simd.WIDTH = int(os.environ.get("WIDTH", simd.WIDTH))
-from selfsim_optimized.similarity import tile_matches
+from selfsim_optimized.similarity import tile_features, tile_matches
 from selfsim_spec.similarity import SimilarityParameters
 
 random = np.random.default_rng(0)
@@ -26,6 +26,9 @@ for variant, stage, bounds in ("pfaic", None, [np.inf] * 3), ("pfamsc", 3, (30, 
         corners = random.integers(0, 141 - side, (tiles, 2))
         found = tile_matches(image, corners, side, parameters)
         print(variant, side, hashlib.sha256(b"".join(each.tobytes() for each in found)).hexdigest())
+windows = np.argwhere(np.ones((4, 5))) * 16
+print(tile_features(image, windows, 16, SimilarityParameters()).tolist())
+print(tile_features(image, windows, 64, SimilarityParameters(2, 4)).tolist())
 """
 
 OUTSIDE = """

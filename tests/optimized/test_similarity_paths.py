@@ -10,6 +10,7 @@ import pytest
 
 from selfsim import similarity_features, similarity_matches
 from selfsim.testing.strategies import pattern
+from selfsim_optimized.simd import WIDTH
 from selfsim_optimized.similarity import best, features, jobs, search, tile_features, tile_matches
 from selfsim_spec.images import grey_image
 from selfsim_spec.similarity import SimilarityParameters
@@ -50,6 +51,33 @@ def test_a_route_leaves_few_domains_to_float64(side, level, far):
     pixels[0, 0] += far
     ranges, of_the_far_range = 4 ** level[0], side * side * (far != 0)
     assert ranges <= tally(pixels, level)[best.JUDGED] < 3 * ranges + of_the_far_range
+
+
+@pytest.mark.parametrize("level", [(2, 1), (3, 1), (4, 1), (5, 3)])
+def test_lad_leaves_few_domains_to_float64_beside_edges(level):
+    pixels = TEXTURE[:64, :64] / 8 + 100 * (np.indices((64, 64))[1] % 23 > 19)
+    pixels += np.random.default_rng(0).normal(size=(64, 64))
+    assert tally(pixels, level, SimilarityParameters(error="lad"))[best.JUDGED] < 5 * 4 ** level[0]
+
+
+def noisy_gradient(noise):
+    return np.indices((64, 64)).sum(0) + np.random.default_rng(0).normal(0, noise, (64, 64))
+
+
+def test_ties_in_16_bits_go_to_float32():
+    counts = tally(noisy_gradient(0.01), (4, 2))
+    assert counts[best.REFINED] > 1000
+    assert counts[best.JUDGED] < 0.05 * 256 * 49**2
+
+
+def test_faint_domains_far_from_the_typical_grey_are_copied_exactly():
+    pixels = TEXTURE[:64, :64] / 7 + 1e9 * (np.arange(64) > 40)
+    assert tally(pixels, (3, 3))[best.JUDGED] < 3 * 64 + 64 * 64
+
+
+def test_a_range_far_from_a_crowd_of_domains_passes_most_of_them_over():
+    vectors = 49**2 / WIDTH
+    assert tally(noisy_gradient(2), (5, 2))[best.PASSED_OVER] > 0.4 * 1024 * vectors
 
 
 def test_repeated_domains_are_dropped():

@@ -47,7 +47,7 @@ def test_no_discarded_domain_could_have_won(route, error, data):
 def test_margins_cover_differences_finer_than_the_short_formats(route, error, data):
     """Every domain nearly ties: a periodic image, with noise around the formats' last bits."""
     random = np.random.default_rng(data.draw(st.integers(0, 2**16)))
-    noise = random.normal(size=(64, 64)) * 10.0 ** -data.draw(st.integers(3, 11))
+    noise = random.normal(size=(64, 64)) * 10.0 ** -data.draw(st.integers(1, 11))
     period = random.random((3, 5)) ** data.draw(st.sampled_from([1, 9]))
     pixels, parameters = (
         np.tile(period, (22, 13))[:64, :64] + noise,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias, cast, get_args
 
@@ -60,25 +61,28 @@ _MODULES: dict[Backend, _Modules] = {
 }
 
 
+_imported = cache(import_module)
+
+
 def _modules(backend: Backend) -> _Modules:
     return _MODULES[one_of("backend", backend, BACKENDS)]
 
 
 def similarity_twin(backend: Backend) -> SimilarityTwin:
-    return cast("SimilarityTwin", import_module(_modules(backend).similarity))
+    return cast("SimilarityTwin", _imported(_modules(backend).similarity))
 
 
 def extended_twin(backend: Backend) -> ExtendedTwin:
-    return cast("ExtendedTwin", import_module(_modules(backend).extended))
+    return cast("ExtendedTwin", _imported(_modules(backend).extended))
 
 
 def ifs_twin(backend: Backend) -> IfsTwin:
-    return cast("IfsTwin", import_module(_modules(backend).ifs))
+    return cast("IfsTwin", _imported(_modules(backend).ifs))
 
 
 def pifs_twin(backend: Backend) -> PifsTwin:
-    return cast("PifsTwin", import_module(_modules(backend).pifs))
+    return cast("PifsTwin", _imported(_modules(backend).pifs))
 
 
 def shape_twin(backend: Backend) -> ShapeTwin:
-    return cast("ShapeTwin", import_module(_modules(backend).shapes))
+    return cast("ShapeTwin", _imported(_modules(backend).shapes))

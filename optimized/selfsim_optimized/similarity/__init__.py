@@ -1,12 +1,12 @@
 """The first paper, fast.
 
 `features` plans `jobs` and runs one of two kernels on every thread. `lanes` searches many small
-tiles side by side and tries every domain. `tiles` searches one tile at a time, and hands each level
-to a route: `sphere` for 2×2 ranges, `spectrum` for large ranges in large tiles, and else `packed`.
+tiles side by side. `tiles` searches one tile at a time, and hands each level to a route: `nearest`
+for 2×2 ranges, `spectrum` for large ranges in large tiles, and else `packed`. The windows of a map
+share the work of `packed`, through `patches` and `windows`.
 
-A route only discards domains that provably cannot win, with `probes` and then `estimates`. `best`
-judges the others by `fitting`, in float64, and applies the spec's rule to them. Read `blocks`,
-`fitting`, `pools` and `best` first.
+A route only discards domains that provably cannot win. `best` judges the others by `fitting`, in
+float64, and applies the spec's rule to them. Read `blocks`, `fitting`, `pools` and `best` first.
 """
 
 from selfsim_optimized.similarity.features import (

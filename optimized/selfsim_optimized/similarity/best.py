@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from selfsim_optimized.compiler import lean, lean_inlined, settled
 from selfsim_optimized.memory import Span, doubles, ints, longs
+from selfsim_optimized.records import record
 from selfsim_optimized.simd import counting, gather, load, lowest_bit, minimum, splat, store
 from selfsim_optimized.similarity.blocks import DOUBLES, Domains, Grid, Ranges, centre, position_of
 from selfsim_optimized.similarity.deviations import least_deviations
@@ -103,21 +104,24 @@ def begin(
     tally[NOTES], tally[_CENTRED] = 0, OPEN
     notes, lower, domain = ints(arena, 2 * room), doubles(arena, room), doubles(arena, pixels + 4)
     work = settled(_room_for_lad(arena, pixels, lad))
-    return Search(
-        ranges,
-        domains,
-        pools,
-        measure,
-        work,
-        windows,
-        standing,
-        winner,
-        horizon,
-        notes,
-        lower,
-        domain,
-        doubles(arena, 12 * DOUBLES),
-        tally,
+    return record(
+        arena,
+        Search(
+            ranges,
+            domains,
+            pools,
+            measure,
+            work,
+            windows,
+            standing,
+            winner,
+            horizon,
+            notes,
+            lower,
+            domain,
+            doubles(arena, 12 * DOUBLES),
+            tally,
+        ),
     )
 
 

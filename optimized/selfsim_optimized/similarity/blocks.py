@@ -17,6 +17,7 @@ import numpy as np
 
 from selfsim_optimized.compiler import lean, lean_inlined
 from selfsim_optimized.memory import Span, doubles, give_back, used
+from selfsim_optimized.records import record
 from selfsim_optimized.simd import (
     WIDTH,
     Vec,
@@ -117,7 +118,9 @@ def as_tile(arena: Span, pixels: Span, side: int, depth: int, epsilon: float) ->
         own = where((floor(z) == z) & (rounding <= 2.0), 0.0, rounding * ROUNDINGS)
         store(noise, at, own)
         most = maximum(maximum(own, absolute(z - pixels[0]) * (3 * FINEST)), most)
-    return Tile(pixels, noise, doubles(arena, size), side, depth, largest(maximum(most, TINY)))
+    return record(
+        arena, Tile(pixels, noise, doubles(arena, size), side, depth, largest(maximum(most, TINY)))
+    )
 
 
 @lean
@@ -178,7 +181,9 @@ def prepare_domains(arena: Span, tile: Tile, side: int, factor: int) -> Domains:
             store(gain, at, where(varies, load(gain, at, DOUBLES), 0.0))
     give_back(arena, mark)
     grid = Grid(side, factor * tile.depth, factor * tile.side * tile.depth)
-    return Domains(tile.boxes, gain, grid, factor, tile.side - side * factor + 1, tile.side)
+    return record(
+        arena, Domains(tile.boxes, gain, grid, factor, tile.side - side * factor + 1, tile.side)
+    )
 
 
 @lean_inlined
@@ -245,8 +250,9 @@ def prepare_ranges(arena: Span, tile: Tile, side: int, first: int, count: int, l
     centred, squares = doubles(arena, each * side * side), doubles(arena, each)
     gains, means = doubles(arena, each), doubles(arena, each)
     noises, ties, slacks = doubles(arena, each), doubles(arena, each), doubles(arena, each)
-    ranges = Ranges(
-        centred, squares, gains, means, noises, ties, slacks, first, count, side, tile.side
+    ranges = record(
+        arena,
+        Ranges(centred, squares, gains, means, noises, ties, slacks, first, count, side, tile.side),
     )
     for row in range(count):
         start, at = position_of(ranges, row) * depth, row * depth

@@ -11,6 +11,7 @@ import numpy as np
 
 from selfsim_optimized.compiler import lean, lean_inlined
 from selfsim_optimized.memory import Span, ints, longs, retyped, singles
+from selfsim_optimized.records import record
 from selfsim_optimized.simd import (
     WIDTH,
     Vec,
@@ -69,7 +70,7 @@ def room_for_copies(arena: Span, search: Search) -> Copies:
         offsets[pair] = (pair >> lowest_bit(half)) * grid.pitch + (pair & half - 1) * 2 * grid.step
     pairs, coarse = ints(arena, WORD * count), retyped(ints(arena, WORD * count // 2), np.int16)
     units = singles(arena, 2 * WIDTH * count)
-    return Copies(count, offsets, ints(arena, WORD), moments, pairs, coarse, units)
+    return record(arena, Copies(count, offsets, ints(arena, WORD), moments, pairs, coarse, units))
 
 
 @lean_inlined

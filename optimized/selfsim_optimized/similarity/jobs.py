@@ -140,7 +140,7 @@ def route_of(side: int, factor: int, tile_side: int, most_packed: int) -> int:
 
 def _ranges_per_job(side: int, tile_side: int) -> int:
     """Enough to repay the preparation of the domains. It does not depend on the threads."""
-    return {2: max(2**14, tile_side**2 // 64), 4: 1024, 8: 512, 16: 128, 32: 64}.get(
+    return {2: max(2**14, tile_side**2 // 64), 4: 1024, 8: 512, 16: 256, 32: 64}.get(
         side, 32 if side < 256 else 4
     )
 
@@ -178,7 +178,7 @@ def plan(side: int, parameters: SimilarityParameters, *chosen: Level) -> Plan:
     bounds = _finite(parameters.bounds) if parameters.bounds else None
     lad = parameters.error == "lad" or None
     spectrum = side > 64 or bool(bounds or lad) or None  # only the usual first run is spared it
-    most_packed = MOST_PACKED if lad or side <= 64 else 8  # no probe serves "lad"
+    most_packed = MOST_PACKED if lad or side <= 64 else 16  # no probe serves "lad"
     return Plan(levels, *_table(side, levels, most_packed), options, bounds, lad, spectrum)
 
 

@@ -1,14 +1,14 @@
 """The kernel for many small tiles, with one tile in each lane.
 
 Domains go by in falling order, and then the last one within the bar so far is the first within the
-final bar: from the least Err on, the two bars are the same. A 2×2 range skips those that float32
+final bar: from the least Err on, the two bars are the same. A 2×2 range skips those that `angles`
 shows to be outside that bar in every lane. The arithmetic is that of `best`, so a tile gets the
 same bits here as in `tiles`.
 """
 
 import numpy as np
 
-from selfsim_optimized.compiler import bare_kernel, lean, lean_inlined, settled
+from selfsim_optimized.compiler import lean, lean_inlined, lean_kernel, settled
 from selfsim_optimized.memory import (
     Span,
     claim,
@@ -16,39 +16,33 @@ from selfsim_optimized.memory import (
     give_back,
     ints,
     open_arena,
-    singles,
     used,
 )
+from selfsim_optimized.records import record
 from selfsim_optimized.simd import (
-    WIDTH,
     Vec,
     absolute,
     bits,
-    convert,
-    halves,
-    join,
     load,
     lowest_bit,
     maximum,
     minimum,
     splat,
-    sqrt,
     store,
-    view,
     where,
 )
+from selfsim_optimized.similarity.angles import Angles, list_close, place_domains
 from selfsim_optimized.similarity.blocks import (
     DOUBLES,
     Ranges,
     Tile,
     as_tile,
-    fourfold,
     position_of,
     prepare_domains,
     prepare_ranges,
     shrink,
 )
-from selfsim_optimized.similarity.fitting import MAE, RMS, centre_domain, least_squares
+from selfsim_optimized.similarity.fitting import MAE, centre_domain, least_squares
 from selfsim_optimized.similarity.jobs import (
     COLUMNS,
     COUNT,
@@ -59,9 +53,7 @@ from selfsim_optimized.similarity.jobs import (
     Setting,
     setting_of,
 )
-from selfsim_optimized.similarity.lists import list_bits
 from selfsim_optimized.similarity.pools import Classifier, Pools, apart, list_candidates, reach_of
-from selfsim_optimized.similarity.sphere import MARGIN, on_sphere, sizes_of
 from selfsim_optimized.similarity.tiles import classifier_of, room_for_statistics
 from selfsim_runtime.threads import Flag
 from selfsim_spec.arrays import Ints
@@ -69,7 +61,6 @@ from selfsim_spec.similarity import NO_DOMAIN
 
 _FEW = 16
 """So many domains are quicker to judge than to sift."""
-_FIRST_LANES = sum(1 << lane for lane in range(0, 64, DOUBLES))
 
 
 @lean_inlined
@@ -133,55 +124,13 @@ def _keeps(classifier: Classifier | None, intervals: Vec, position: int, left: V
 
 
 @lean_inlined
-def _point(block: Span) -> Vec:
-    """Of a centred 2×2 block in each lane."""
-    (a, b), (c, d) = halves(load(block, 0, WIDTH)), halves(load(block, WIDTH, WIDTH))
-    return on_sphere(a, b, c, d, splat(1.0, DOUBLES))
-
-
-@lean_inlined
-def _list_close(
-    ranges: Ranges, row: int, pools: Pools, points: Span, measure: int, acceptable: Vec, out: Span
-) -> int:
-    """The numbers of the candidates that can win a 2×2 range in some lane, times `DOUBLES`."""
-    x, y, z = _point(ranges.centred + row * 4 * DOUBLES)
-    own, plane = (join(x, x), join(y, y), join(z, z)), (pools.size + 1) * DOUBLES
-    sizes, least, place = (
-        points + 3 * plane,
-        splat(np.float32(np.inf), WIDTH),
-        position_of(ranges, row),
-    )
-    for number in range(0, pools.size, 2):
-        some = points + number * DOUBLES
-        domains = load(some, 0, WIDTH), load(some, plane, WIDTH), load(some, 2 * plane, WIDTH)
-        size = sizes_of(own, domains, measure)
-        if pools.overlap:
-            size = where(
-                apart(pools, place, view(load(some, 4 * plane, WIDTH), np.int32)), size, np.inf
-            )
-        store(sizes, number * DOUBLES, size)
-        least = minimum(least, size)
-    to_size = (2 if measure == RMS else 4) / sqrt(load(ranges.squares, row * DOUBLES, DOUBLES))
-    limit = maximum(minimum(*halves(least)), convert(acceptable * to_size, np.float32)) + 3 * MARGIN
-    limits, count = fourfold(limit), 0
-    for at in range(0, pools.size * DOUBLES, 64):
-        close = 0
-        for part in range(0, 64, 4 * DOUBLES):
-            close |= bits(load(sizes, at + part, limits) <= limits) << part
-        for shift in range(lowest_bit(DOUBLES)):
-            close |= close >> (1 << shift)
-        count = list_bits(close & _FIRST_LANES, pools.size * DOUBLES - at, at, 1, out, count)
-    return count
-
-
-@lean_inlined
 def _best(
     ranges: Ranges,
     row: int,
     pools: Pools,
     classifier: Classifier | None,
     domains: Span,
-    points: Span,
+    angles: Angles,
     listed: Span,
     pixels: int,
     measure: int,
@@ -197,7 +146,7 @@ def _best(
     chosen = least_squares(r, r, pixels, zero, measure)[1]  # the flat fit
     count = pools.size
     if pixels == 4 and classifier is None and count > _FEW:
-        count = _list_close(ranges, row, pools, points, measure, acceptable, listed)
+        count = list_close(angles, ranges, row, pools, measure, acceptable, listed)
     for entry in range(count - 1, -1, -1):
         number = listed[entry] >> lowest_bit(DOUBLES)
         position, d = pools.candidates[number], domains + number * (pixels + 1) * DOUBLES
@@ -223,29 +172,28 @@ def _search_level(
     domains, pixels = prepare_domains(arena, tile, side, factor), side * side
     candidates = ints(arena, domains.places * domains.places)
     count = list_candidates(domains, options.stride, options.thinning > 1, candidates)
-    pools = Pools(candidates, count, None, side if factor == 1 else 0, tile.side)
+    pools = record(arena, Pools(candidates, count, None, side if factor == 1 else 0, tile.side))
     centred, feature = doubles(arena, count * (pixels + 1) * DOUBLES), splat(0.0, DOUBLES)
-    plane = (count + 1) * DOUBLES
-    points, listed = singles(arena, 5 * plane + 64), ints(arena, count)
+    listed = ints(arena, count)
     for number in range(count):
         listed[number] = number * DOUBLES
         d = centred + number * (pixels + 1) * DOUBLES
         store(d, 0, centre_domain(domains, candidates[number], d + DOUBLES, feature)[1])
-    for number in range(count + 1 if pixels == 4 and count > _FEW else 0):  # the last one twice
-        point = _point(centred + (min(number, count - 1) * 5 + 1) * DOUBLES)
-        for axis in range(3):
-            store(points, axis * plane + number * DOUBLES, point[axis])
-        position = splat(candidates[min(number, count - 1)], DOUBLES)
-        store(points, 4 * plane + number * DOUBLES, view(position, np.float32))
+    sifted = count if pixels == 4 and count > _FEW else 0
+    angles = place_domains(arena, pools, centred + DOUBLES, 5 * DOUBLES, sifted)
     measure, limit = options.measure, options.acceptable_error
     for row in range(ranges.rows):
         if pixels == 4 and measure == MAE:  # most pairs: as constants, they need no inner loop
             error, winner = _best(
-                ranges, row, pools, classifier, centred, points, listed, 4, MAE, limit
+                ranges, row, pools, classifier, centred, angles, listed, 4, MAE, limit
+            )
+        elif pixels == 16 and measure == MAE:
+            error, winner = _best(
+                ranges, row, pools, classifier, centred, angles, listed, 16, MAE, limit
             )
         else:
             error, winner = _best(
-                ranges, row, pools, classifier, centred, points, listed, pixels, measure, limit
+                ranges, row, pools, classifier, centred, angles, listed, pixels, measure, limit
             )
         feature += error * (1 / ranges.rows)
         for lane in range(min(setting.tiles - first, DOUBLES) if found.ranges else 0):
@@ -280,6 +228,7 @@ def _search_claimed(arena: Span, setting: Setting) -> None:
         first = first + DOUBLES if (first + DOUBLES) % batch else claim(setting.claims, 0) * batch
 
 
-@bare_kernel
+@lean_kernel
 def search_lanes(given: Given, memory: Ints, counts: Ints, flag: Flag) -> None:
-    _search_claimed(open_arena(memory), setting_of(given, counts, flag))
+    arena = open_arena(memory)
+    _search_claimed(arena, record(arena, setting_of(given, counts, flag)))

@@ -18,6 +18,7 @@ import numpy as np
 
 from selfsim_optimized.compiler import lean, lean_inlined
 from selfsim_optimized.memory import Span, ints, singles
+from selfsim_optimized.records import record
 from selfsim_optimized.simd import (
     WIDTH,
     Vec,
@@ -354,21 +355,24 @@ def search_nearest(arena: Span, search: Search, stop: Span) -> None:
     sphere = file_domains(arena, search.domains, pools.candidates, pools.size)
     plane = pools.size // WIDTH + 2 * WIDTH + 2
     room = max(_BATCH * (_CROWDED + 1), 2 * plane + 2 * sphere.down.cells + 4 * _CROWDED) + 64
-    batch = Batch(
-        points=singles(arena, 3 * _BATCH),
-        limits=singles(arena, _BATCH),
-        floors=singles(arena, _BATCH),
-        windows=ints(arena, 8 * _BATCH),
-        reach=singles(arena, _BATCH),
-        slots=ints(arena, room),
-        firsts=ints(arena, room),
-        sizes=singles(arena, room * WIDTH),
-        left=ints(arena, room),
-        alone=ints(arena, _BATCH),
-        centres=singles(arena, 4 * plane),
-        middles=ints(arena, plane),
-        plane=plane,
-        keys=keys_in_order(arena, pools.classes, sphere.positions, pools.size + WIDTH),
+    batch = record(
+        arena,
+        Batch(
+            points=singles(arena, 3 * _BATCH),
+            limits=singles(arena, _BATCH),
+            floors=singles(arena, _BATCH),
+            windows=ints(arena, 8 * _BATCH),
+            reach=singles(arena, _BATCH),
+            slots=ints(arena, room),
+            firsts=ints(arena, room),
+            sizes=singles(arena, room * WIDTH),
+            left=ints(arena, room),
+            alone=ints(arena, _BATCH),
+            centres=singles(arena, 4 * plane),
+            middles=ints(arena, plane),
+            plane=plane,
+            keys=keys_in_order(arena, pools.classes, sphere.positions, pools.size + WIDTH),
+        ),
     )
     batch.middles[plane - 1] = 0
     for first in range(0, rows, _BATCH):

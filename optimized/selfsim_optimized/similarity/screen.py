@@ -95,10 +95,10 @@ def screen_rows(
         row, other = rows[entry], rows[entry + 1]
         a, b = screen.probes + row * pairs, screen.probes + other * pairs
         of_a, of_b = _spread(screen.start, row), _spread(screen.start, other)
-        for eight in range(pairs >> 3):
-            for step in range(8):
-                domains = load(coarse, (8 * eight + step) * WORD, WORD)
-                of_a = dot_bytes(of_a, domains, _spread(a, 8 * eight + step))
-                of_b = dot_bytes(of_b, domains, _spread(b, 8 * eight + step))
+        for four in range(pairs >> 2):
+            for step in range(4):
+                domains = load(coarse, (4 * four + step) * WORD, WORD)
+                of_a = dot_bytes(of_a, domains, _spread(a, 4 * four + step))
+                of_b = dot_bytes(of_b, domains, _spread(b, 4 * four + step))
         passed[row] = bits(absolute(of_a) > _spread(screen.least, row))
         passed[other] = bits(absolute(of_b) > _spread(screen.least, other))

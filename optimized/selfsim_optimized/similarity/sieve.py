@@ -10,6 +10,7 @@ import numpy as np
 
 from selfsim_optimized.compiler import lean_inlined
 from selfsim_optimized.memory import Span, ints, longs, retyped, singles
+from selfsim_optimized.records import record
 from selfsim_optimized.simd import WIDTH, Vec, bits, join, load, lowest_bit, store, view, where
 from selfsim_optimized.similarity.best import Search
 from selfsim_optimized.similarity.copies import GROUPS, Copies, copy_word, room_for_copies
@@ -75,21 +76,24 @@ def make_sieve(arena: Span, search: Search) -> Sieve:
     probes, ceilings = make_probes(arena, search.ranges, search.measure), singles(arena, rows)
     for row in range(rows):
         ceilings[row] = NO_CEILING
-    return Sieve(
-        ceilings=ceilings,
-        pools=longs(arena, rows),
-        rows=ints(arena, rows),
-        copies=room_for_copies(arena, search),
-        probes=probes,
-        screen=make_screen(arena, probes.directions, rows, pixels),
-        ranges=integer_ranges(arena, probes.ranges, rows * pixels),
-        limits=ints(arena, rows),
-        passed=longs(arena, rows + 1),
-        failed=longs(arena, rows // 8),
-        groups=ints(arena, most_hits(search)),
-        sums=ints(arena, most_hits(search) * WIDTH),
-        hits=ints(arena, most_hits(search)),
-        peaks=singles(arena, WORD),
+    return record(
+        arena,
+        Sieve(
+            ceilings=ceilings,
+            pools=longs(arena, rows),
+            rows=ints(arena, rows),
+            copies=room_for_copies(arena, search),
+            probes=probes,
+            screen=make_screen(arena, probes.directions, rows, pixels),
+            ranges=integer_ranges(arena, probes.ranges, rows * pixels),
+            limits=ints(arena, rows),
+            passed=longs(arena, rows + 1),
+            failed=longs(arena, rows // 8),
+            groups=ints(arena, most_hits(search)),
+            sums=ints(arena, most_hits(search) * WIDTH),
+            hits=ints(arena, most_hits(search)),
+            peaks=singles(arena, WORD),
+        ),
     )
 
 

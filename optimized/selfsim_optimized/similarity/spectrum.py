@@ -1,10 +1,10 @@
-"""The route for ranges from 16×16 in large tiles: each probe against the whole tile, by `fourier`.
+"""The route for ranges from 32×32 in large tiles: each probe against the whole tile, by `fourier`.
 
 That gives the cosine of `probes` at every position without copying a domain. `estimates` then
 bounds the domains that are left, the most promising first.
 
 The boxes are split into planes by their phase (fig. 3), so that each D′ is a square of one plane,
-and kept in float32 relative to a typical range. With u = 2⁻²⁴, that and centring move a domain of
+and kept in float32 as `moments` gives them. With u = 2⁻²⁴, that and centring move a domain of
 length 1 by δ ≤ 4u · (side · |mean| / length + 1), and its residual by less than 3δ. Where δ is not
 small, nothing is known and float64 decides.
 """
@@ -16,6 +16,7 @@ import numpy as np
 
 from selfsim_optimized.compiler import lean, lean_inlined
 from selfsim_optimized.memory import Span, give_back, ints, singles, used
+from selfsim_optimized.records import record
 from selfsim_optimized.simd import (
     WIDTH,
     absolute,
@@ -134,7 +135,9 @@ def _split(arena: Span, search: Search) -> Planes:
         vectors[count] = at
         count += bits(load(slack, at, WIDTH) >= 0.0) != 0
     give_back(arena, mark)
-    return Planes(values, scale, shift, moved, slack, positions, vectors, count, width, pitch)
+    return record(
+        arena, Planes(values, scale, shift, moved, slack, positions, vectors, count, width, pitch)
+    )
 
 
 @lean_inlined

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from selfsim_optimized.compiler import bare_kernel, lean_inlined, settled
+from selfsim_optimized.compiler import lean_inlined, lean_kernel, settled
 from selfsim_optimized.memory import Span, longs, new_arena, open_arena, span
+from selfsim_optimized.records import record
 from selfsim_optimized.simd import splat
 from selfsim_optimized.similarity.best import TALLIES, begin, fit_of
 from selfsim_optimized.similarity.blocks import (
@@ -47,7 +48,7 @@ def _whole(arena: Span, image: _Image) -> Tile:
     return read_tile(arena, span(image[0]), len(image[0]), len(image[0]), image[1])
 
 
-@bare_kernel
+@lean_kernel
 def _fit_each(
     of_range: _Image,
     of_domains: _Image,
@@ -65,7 +66,15 @@ def _fit_each(
     shrink(tile, 0, factor)
     domains, tally = prepare_domains(arena, tile, side, factor), longs(arena, TALLIES)
     search = begin(
-        arena, ranges, domains, Pools(tally, 0, None, 0, tile.side), measure, lad, None, 0.0, tally
+        arena,
+        ranges,
+        domains,
+        record(arena, Pools(tally, 0, None, 0, tile.side)),
+        measure,
+        lad,
+        None,
+        0.0,
+        tally,
     )
     for top in range(domains.places):
         for left in range(0 if stop[0] else domains.places):
@@ -96,7 +105,7 @@ def error_map(image: GreyImage, parameters: SimilarityParameters, level: Level, 
     return np.array(_fits(image, image, len(image.pixels) >> i, k, 1 << i - j, parameters.error)[2])
 
 
-@bare_kernel
+@lean_kernel
 def _fill_planes(image: _Image, side: int, out: Floats, memory: Ints) -> None:
     arena = open_arena(memory)
     fill_statistics(arena, _whole(arena, image), side, span(out))
@@ -109,7 +118,7 @@ def block_statistics(image: GreyImage, side: int) -> Statistics:
     return Statistics(*planes[:, : size * size].reshape(3, size, size)[:, :places, :places])
 
 
-@bare_kernel
+@lean_kernel
 def _list_pool(
     image: _Image,
     which: tuple[int, int, int],

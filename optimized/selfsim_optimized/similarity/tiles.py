@@ -3,8 +3,9 @@
 Every thread calls it once and claims work from a shared counter, so threads never meet at the GIL.
 """
 
-from selfsim_optimized.compiler import bare_kernel, lean, lean_inlined, settled
+from selfsim_optimized.compiler import lean, lean_inlined, lean_kernel, settled
 from selfsim_optimized.memory import Span, claim, doubles, give_back, ints, open_arena, used
+from selfsim_optimized.records import record
 from selfsim_optimized.simd import WIDTH, load, lowest_bit, splat, store
 from selfsim_optimized.similarity.best import (
     REPEATS,
@@ -145,7 +146,10 @@ def find_pools(
         count = drop_repeats(arena, domains, classifier, candidates, count)
         tally[REPEATS] -= count
     classes = settled(classify(arena, classifier, ranges, candidates, count))
-    return Pools(candidates, count, classes, side if domains.factor == 1 else 0, ranges.tile_side)
+    return record(
+        arena,
+        Pools(candidates, count, classes, side if domains.factor == 1 else 0, ranges.tile_side),
+    )
 
 
 @lean_inlined
@@ -267,6 +271,7 @@ def _search_claimed(arena: Span, setting: Setting) -> None:
                 number = number + 1 if (number + 1) % batch else claim(setting.claims, 0) * batch
 
 
-@bare_kernel
+@lean_kernel
 def search_tiles(given: Given, memory: Ints, counts: Ints, flag: Flag) -> None:
-    _search_claimed(open_arena(memory), setting_of(given, counts, flag))
+    arena = open_arena(memory)
+    _search_claimed(arena, record(arena, setting_of(given, counts, flag)))
