@@ -58,6 +58,7 @@ def lean(function: F) -> F:
 
     It may use no array expression or closure, and its loops are not vectorised for it.
     """
+    # Without `forceinline`, it would inherit that from the first function that calls it.
     return cast(F, numba.njit(forceinline=False, **_LEAN)(function))
 
 

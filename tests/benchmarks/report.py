@@ -143,6 +143,7 @@ def interfaces():
     yield "Job", "Time"
     image, model = middle(512), selfsim.SimilarityFeatures(64)
     yield "The estimator's row", duration(seconds(model.fit([image]).transform, [image]))
+    feature_map(middle(128))  # maps compile a kernel of their own
     yield "`feature_map`, at its default step", duration(once(feature_map, image))
     with tempfile.TemporaryDirectory() as folder:
         np.save(path := Path(folder, "image.npy"), image)

@@ -3,14 +3,19 @@
 import os
 import subprocess
 import sys
-from typing import NamedTuple
 
 import numpy as np
 import pytest
 
-from selfsim_optimized.compiler import bare, bare_kernel, inlined, kernel, lean, lean_kernel
-from selfsim_optimized.memory import give_back, new_arena, open_arena, used
-from selfsim_optimized.records import record
+from selfsim_optimized.compiler import (
+    bare,
+    bare_kernel,
+    inlined,
+    kernel,
+    lean,
+    lean_inlined,
+    lean_kernel,
+)
 
 PROGRAM = """
 from selfsim_optimized import internals
@@ -97,25 +102,18 @@ def test_a_lean_function_is_compiled_once_and_by_fewer_passes():
     assert not any("with_lifting" in name or "legalization" in name for name in passes)
 
 
-class Pair(NamedTuple):
-    first: int
-    second: float
-
-
-def test_a_record_in_memory_that_is_used_again_has_its_new_fields():
-    product = lean(lambda pair: pair.first * pair.second)
-
-    @lean_kernel
-    def products(memory):
-        arena, total = open_arena(memory), 0.0
-        mark = used(arena)
-        for number in range(4):
-            give_back(arena, mark)
-            pair = record(arena, Pair(number, 0.5))
-            total += product(pair) + pair.first
+def test_a_lean_function_is_called_and_not_copied_even_from_an_inlined_one():
+    @lean
+    def series(x):
+        total = 0.0
+        for power in range(1, x):
+            total += 1 / power
         return total
 
-    assert products(new_arena(200)) == 9
+    outer = lean_inlined(lambda x: series(x) + series(2 * x))
+    assert lean_kernel(lambda x: outer(x))(2) == pytest.approx(1 + 11 / 6)
+    (compiled,) = series.overloads.values()
+    assert "alwaysinline" not in compiled.library.get_llvm_str()
 
 
 def test_a_bare_kernel_cannot_allocate():

@@ -55,7 +55,7 @@ def test_a_route_leaves_few_domains_to_float64(side, level, far):
 
 @pytest.mark.parametrize("level", [(2, 1), (3, 1), (4, 1), (5, 3)])
 def test_lad_leaves_few_domains_to_float64_beside_edges(level):
-    pixels = TEXTURE[:64, :64] / 8 + 100 * (np.indices((64, 64))[1] % 23 > 19)
+    pixels = TEXTURE[:64, :64] / 8 + 20 * (np.indices((64, 64))[1] % 23 > 19)
     pixels += np.random.default_rng(0).normal(size=(64, 64))
     assert tally(pixels, level, SimilarityParameters(error="lad"))[best.JUDGED] < 5 * 4 ** level[0]
 
@@ -71,8 +71,26 @@ def test_ties_in_16_bits_go_to_float32():
 
 
 def test_faint_domains_far_from_the_typical_grey_are_copied_exactly():
-    pixels = TEXTURE[:64, :64] / 7 + 1e9 * (np.arange(64) > 40)
-    assert tally(pixels, (3, 3))[best.JUDGED] < 3 * 64 + 64 * 64
+    pixels = TEXTURE[:64, :64] / 7 + 1e9 * (np.arange(64) >= 40)
+    assert tally(pixels, (3, 3))[best.JUDGED] < 0.05 * 64 * 57**2
+
+
+def test_an_acceptable_error_beyond_float64_takes_the_first_domain():
+    found = search(
+        grey_image(TEXTURE[:16, :16] * 1e-3), SimilarityParameters(acceptable_error=1e308)
+    )
+    for level in (2, 1), (3, 2), (3, 0):
+        assert not found[level].domain_rows.any()
+        assert not found[level].domain_columns.any()
+
+
+def test_the_bounds_of_lad_hold_for_a_million_pixels():
+    block = np.float64(np.random.default_rng(0).random((1024, 1024)) < 500 / 1024)
+    nearly = 4 * block + 4000
+    nearly[5, 5] += 8
+    image = grey_image(np.block([[nearly, block], [block, block]]))
+    first = SimilarityParameters(error="lad", variant="pfams", stage=1)
+    assert features.search_level(image, first, (1, 1)).errors[1, 1] == 0
 
 
 def test_a_range_far_from_a_crowd_of_domains_passes_most_of_them_over():

@@ -40,6 +40,8 @@ class Angles(NamedTuple):
     squares: Span
     """cos² θ, for one range."""
     plane: int
+    placed: int
+    """How many candidates there are, or 0 for a level that is not sifted."""
 
 
 @lean_inlined
@@ -60,7 +62,7 @@ def place_domains(arena: Span, pools: Pools, blocks: Span, step: int, count: int
         for axis in range(3):
             store(points, axis * plane + place * DOUBLES, point[axis])
         store(positions, place * DOUBLES, splat(pools.candidates[number], DOUBLES))
-    return Angles(points, positions, singles(arena, plane), plane)
+    return Angles(points, positions, singles(arena, plane), plane, count)
 
 
 @lean_inlined

@@ -15,7 +15,6 @@ from typing import NamedTuple
 
 from selfsim_optimized.compiler import lean, lean_inlined, settled
 from selfsim_optimized.memory import Span, doubles, ints, longs
-from selfsim_optimized.records import record
 from selfsim_optimized.simd import counting, gather, load, lowest_bit, minimum, splat, store
 from selfsim_optimized.similarity.blocks import DOUBLES, Domains, Grid, Ranges, centre, position_of
 from selfsim_optimized.similarity.deviations import least_deviations
@@ -29,6 +28,7 @@ from selfsim_optimized.similarity.windows import (
     lower_ceilings,
     lower_errors,
 )
+from selfsim_spec.images import MAX_GREY
 from selfsim_spec.similarity import NO_DOMAIN
 
 OPEN = 2**31 - 1
@@ -97,31 +97,28 @@ def begin(
     for row in range(rows):
         own, squares = standing + 8 * row, ranges.squares[row]
         own[_TO_SIZE] = (ranges.side if measure == RMS else pixels) / sqrt(squares)
-        own[_ACCEPTABLE] = acceptable_error * ranges.gain[row] + ranges.slack[row]
+        own[_ACCEPTABLE] = min(acceptable_error * ranges.gain[row], MAX_GREY) + ranges.slack[row]
         own[_ENOUGH], own[_TIE] = own[_ACCEPTABLE] * own[_TO_SIZE], ranges.tie[row] * own[_TO_SIZE]
         own[_ERROR], own[_LEAST], own[CEILING], own[_DOUBT] = inf, inf, inf, 0.0
         winner[row], horizon[row] = NO_DOMAIN, OPEN if squares else 0
     tally[NOTES], tally[_CENTRED] = 0, OPEN
     notes, lower, domain = ints(arena, 2 * room), doubles(arena, room), doubles(arena, pixels + 4)
     work = settled(_room_for_lad(arena, pixels, lad))
-    return record(
-        arena,
-        Search(
-            ranges,
-            domains,
-            pools,
-            measure,
-            work,
-            windows,
-            standing,
-            winner,
-            horizon,
-            notes,
-            lower,
-            domain,
-            doubles(arena, 12 * DOUBLES),
-            tally,
-        ),
+    return Search(
+        ranges,
+        domains,
+        pools,
+        measure,
+        work,
+        windows,
+        standing,
+        winner,
+        horizon,
+        notes,
+        lower,
+        domain,
+        doubles(arena, 12 * DOUBLES),
+        tally,
     )
 
 

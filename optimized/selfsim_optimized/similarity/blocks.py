@@ -17,7 +17,6 @@ import numpy as np
 
 from selfsim_optimized.compiler import lean, lean_inlined
 from selfsim_optimized.memory import Span, doubles, give_back, used
-from selfsim_optimized.records import record
 from selfsim_optimized.simd import (
     WIDTH,
     Vec,
@@ -118,9 +117,7 @@ def as_tile(arena: Span, pixels: Span, side: int, depth: int, epsilon: float) ->
         own = where((floor(z) == z) & (rounding <= 2.0), 0.0, rounding * ROUNDINGS)
         store(noise, at, own)
         most = maximum(maximum(own, absolute(z - pixels[0]) * (3 * FINEST)), most)
-    return record(
-        arena, Tile(pixels, noise, doubles(arena, size), side, depth, largest(maximum(most, TINY)))
-    )
+    return Tile(pixels, noise, doubles(arena, size), side, depth, largest(maximum(most, TINY)))
 
 
 @lean
@@ -181,9 +178,7 @@ def prepare_domains(arena: Span, tile: Tile, side: int, factor: int) -> Domains:
             store(gain, at, where(varies, load(gain, at, DOUBLES), 0.0))
     give_back(arena, mark)
     grid = Grid(side, factor * tile.depth, factor * tile.side * tile.depth)
-    return record(
-        arena, Domains(tile.boxes, gain, grid, factor, tile.side - side * factor + 1, tile.side)
-    )
+    return Domains(tile.boxes, gain, grid, factor, tile.side - side * factor + 1, tile.side)
 
 
 @lean_inlined
@@ -250,9 +245,8 @@ def prepare_ranges(arena: Span, tile: Tile, side: int, first: int, count: int, l
     centred, squares = doubles(arena, each * side * side), doubles(arena, each)
     gains, means = doubles(arena, each), doubles(arena, each)
     noises, ties, slacks = doubles(arena, each), doubles(arena, each), doubles(arena, each)
-    ranges = record(
-        arena,
-        Ranges(centred, squares, gains, means, noises, ties, slacks, first, count, side, tile.side),
+    ranges = Ranges(
+        centred, squares, gains, means, noises, ties, slacks, first, count, side, tile.side
     )
     for row in range(count):
         start, at = position_of(ranges, row) * depth, row * depth

@@ -11,7 +11,6 @@ import numpy as np
 
 from selfsim_optimized.compiler import lean, lean_inlined
 from selfsim_optimized.memory import Span, ints, longs, retyped, singles
-from selfsim_optimized.records import record
 from selfsim_optimized.simd import (
     WIDTH,
     Vec,
@@ -47,7 +46,7 @@ _FARTHEST = 16
 
 
 class Copies(NamedTuple):
-    half: int
+    pair_count: int
     offsets: Span
     """How many pairs of neighbouring pixels a domain has, and where each lies from its first."""
     positions: Span
@@ -70,7 +69,7 @@ def room_for_copies(arena: Span, search: Search) -> Copies:
         offsets[pair] = (pair >> lowest_bit(half)) * grid.pitch + (pair & half - 1) * 2 * grid.step
     pairs, coarse = ints(arena, WORD * count), retyped(ints(arena, WORD * count // 2), np.int16)
     units = singles(arena, 2 * WIDTH * count)
-    return record(arena, Copies(count, offsets, ints(arena, WORD), moments, pairs, coarse, units))
+    return Copies(count, offsets, ints(arena, WORD), moments, pairs, coarse, units)
 
 
 @lean_inlined
@@ -100,7 +99,7 @@ class _Runs(NamedTuple):
 def _runs_of(copies: Copies, first: int) -> _Runs:
     positions = load(copies.positions, first, WIDTH)
     early = positions == counting(WIDTH) + positions[0]
-    second = max(positions[WIDTH - 1] - (WIDTH - 1), positions[0] + 0)
+    second = max(positions[WIDTH - 1] - (WIDTH - 1), positions[0])
     in_two = bits(early | (positions == counting(WIDTH) + second)) == _ALL_LANES
     return _Runs(positions, early, second, 1 if bits(early) == _ALL_LANES else 2 if in_two else 3)
 
@@ -128,14 +127,14 @@ def _copy_exactly(search: Search, copies: Copies, first: int) -> None:
     boxes, step, runs = search.domains.boxes, search.domains.grid.step, _runs_of(copies, first)
     origin, gain = _at_each(boxes, runs), _at_each(search.domains.gain, runs)
     sums = squares = splat(0.0, WIDTH)
-    for pair in range(copies.half):
+    for pair in range(copies.pair_count):
         a, b = _two_pixels(boxes, copies.offsets[pair], step, runs)
         a, b = (a - origin) * gain, (b - origin) * gain
         sums, squares = sums + (a + b), squares + (a * a + b * b)
-    mean = sums * (0.5 / copies.half)
+    mean = sums * (0.5 / copies.pair_count)
     scale = 1.0 / sqrt(maximum(squares - sums * mean, 0.25))  # 0.5 or more, unless flat
     scale, shift = gain * scale, -0.0 - mean * scale
-    for pair in range(copies.half):
+    for pair in range(copies.pair_count):
         a, b = _two_pixels(boxes, copies.offsets[pair], step, runs)
         a, b = multiply_add(a - origin, scale, shift), multiply_add(b - origin, scale, shift)
         store(copies.units, 2 * pair * WIDTH, convert(join(a, b), np.float32))
@@ -151,17 +150,17 @@ def _copy_group(search: Search, copies: Copies, first: int) -> None:
     moments, runs, out = (
         copies.moments,
         _runs_of(copies, first),
-        copies.pairs + first * copies.half,
+        copies.pairs + first * copies.pair_count,
     )
     search.tally[GATHERED] += runs.number > 2
     if bits(_at_each(moments.offset, runs) > _FARTHEST):
         _copy_exactly(search, copies, first)
-        for pair in range(copies.half):
+        for pair in range(copies.pair_count):
             a, b = halves(load(copies.units, 2 * pair * WIDTH, _TWICE_WIDTH))
             _store_pair(out, pair, a, b)
         return
     scale, shift = _at_each(moments.scale, runs), _at_each(moments.shift, runs)
-    for pair in range(copies.half):
+    for pair in range(copies.pair_count):
         a, b = _two_pixels(moments.values, copies.offsets[pair], search.domains.grid.step, runs)
         _store_pair(out, pair, multiply_add(a, scale, shift), multiply_add(b, scale, shift))
 
@@ -188,10 +187,10 @@ def copy_word(search: Search, copies: Copies, word: int) -> None:
         _copy_group(search, copies, first)
     for first in range(0, WORD, 2 * WIDTH):
         one, other = (
-            copies.pairs + first * copies.half,
-            copies.pairs + (first + WIDTH) * copies.half,
+            copies.pairs + first * copies.pair_count,
+            copies.pairs + (first + WIDTH) * copies.pair_count,
         )
-        for pair in range(copies.half):
+        for pair in range(copies.pair_count):
             both = join(load(one, pair * WIDTH, WIDTH), load(other, pair * WIDTH, WIDTH))
             high = convert(view(both, np.int16) >> 8, np.int8)
             store(copies.coarse, pair * WORD + first, view(high ^ -128, np.int16))

@@ -29,16 +29,17 @@ from selfsim_optimized.simd import (
 from selfsim_optimized.similarity.groups import ROUNDING, Group, line_of, read
 
 _STEPS, _NARROWING, _DAMPING = 20, 0.6, 0.22
-_CLOSE = 0.998
+_CLOSE = 0.9998
 """Bounds in this ratio are good enough."""
 
 
 @lean_inlined
 def _correlation_and_peak(group: Group) -> tuple[Vec, Vec]:
-    """ρ, which only starts the steps, and ‖d‖∞."""
-    rho = other = peak = splat(np.float32(0), WIDTH)
+    """ρ and ‖d‖∞. Each line is summed on its own, here and below, as the margin assumes."""
+    total = peak = zero = splat(np.float32(0), WIDTH)
     for line in range(group.lines):
         r, d, width = line_of(group, line)
+        rho = other = zero
         for two in range(width >> 1):
             (x, y), (u, v) = (
                 read(r, d, group.to_unit, 2 * two),
@@ -46,7 +47,8 @@ def _correlation_and_peak(group: Group) -> tuple[Vec, Vec]:
             )
             rho, other = multiply_add(x, y, rho), multiply_add(u, v, other)
             peak = maximum(peak, maximum(absolute(y), absolute(v)))
-    return rho + other, peak
+        total += rho + other
+    return total, peak
 
 
 @lean_inlined
@@ -59,8 +61,10 @@ def _clipped(r: Span, d: Span, to_unit: Vec, pixel: int, fit: Vec) -> Vec:
 @lean_inlined
 def _products(group: Group, fit: Vec) -> Vec:
     """Of the clipped residual with 1, d and the residual itself."""
-    along_1 = along_d = along_e = splat(np.float32(0), WIDTH)
+    zero = splat(np.float32(0), WIDTH)
+    totals = zero, zero, zero
     for line in range(group.lines):
+        along_1 = along_d = along_e = zero
         r, d, width = line_of(group, line)
         for two in range(width >> 1):
             w, y, e = _clipped(r, d, group.to_unit, 2 * two, fit)
@@ -68,7 +72,8 @@ def _products(group: Group, fit: Vec) -> Vec:
             along_1 += w + u
             along_d += multiply_add(w, y, u * v)
             along_e += multiply_add(w, e, u * f)
-    return along_1, along_d, along_e
+        totals = totals[0] + along_1, totals[1] + along_d, totals[2] + along_e
+    return totals
 
 
 @lean_inlined

@@ -71,8 +71,9 @@ def run(
     """
     side, tiles, each = jobs.options.side, len(corners), len(jobs.jobs)
     in_lanes = side <= LARGEST_IN_LANES and tiles > 1 and not jobs.lad
-    words = arena_words(side, jobs.bounds is not None) * (DOUBLES if in_lanes else 1)
-    words += 0 if wanted is None else 2**20
+    words = arena_words(side, jobs.bounds is not None, wanted is not None) * (
+        DOUBLES if in_lanes else 1
+    )
     work = tiles * side**4 * (16 if jobs.lad else 1)
     threads = min(isqrt(work // _FOR_A_THREAD), _MOST_WORDS // words)
     threads = min(thread_count(n_jobs), threads) if threads > 1 else 1
@@ -85,9 +86,8 @@ def run(
     given = *what, *optional, tuple(found), claims, batch
 
     def on_thread(_: int) -> Ints:
-        tally = np.zeros(TALLIES + 32, np.int64)[
-            16:-16
-        ]  # in cache lines that no other thread writes
+        # The tally lies in cache lines that no other thread writes.
+        tally = np.zeros(TALLIES + 32, np.int64)[16:-16]
         stoppable(partial(kernel, given, new_arena(words), tally), is_long=work >= _FOR_CTRL_C)
         return tally
 

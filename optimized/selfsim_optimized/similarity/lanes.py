@@ -18,7 +18,6 @@ from selfsim_optimized.memory import (
     open_arena,
     used,
 )
-from selfsim_optimized.records import record
 from selfsim_optimized.simd import (
     Vec,
     absolute,
@@ -145,7 +144,7 @@ def _best(
     least, winner = zero + np.inf, splat(NO_DOMAIN, DOUBLES)
     chosen = least_squares(r, r, pixels, zero, measure)[1]  # the flat fit
     count = pools.size
-    if pixels == 4 and classifier is None and count > _FEW:
+    if pixels == 4 and angles.placed:
         count = list_close(angles, ranges, row, pools, measure, acceptable, listed)
     for entry in range(count - 1, -1, -1):
         number = listed[entry] >> lowest_bit(DOUBLES)
@@ -172,14 +171,14 @@ def _search_level(
     domains, pixels = prepare_domains(arena, tile, side, factor), side * side
     candidates = ints(arena, domains.places * domains.places)
     count = list_candidates(domains, options.stride, options.thinning > 1, candidates)
-    pools = record(arena, Pools(candidates, count, None, side if factor == 1 else 0, tile.side))
+    pools = Pools(candidates, count, None, side if factor == 1 else 0, tile.side)
     centred, feature = doubles(arena, count * (pixels + 1) * DOUBLES), splat(0.0, DOUBLES)
     listed = ints(arena, count)
     for number in range(count):
         listed[number] = number * DOUBLES
         d = centred + number * (pixels + 1) * DOUBLES
         store(d, 0, centre_domain(domains, candidates[number], d + DOUBLES, feature)[1])
-    sifted = count if pixels == 4 and count > _FEW else 0
+    sifted = count if pixels == 4 and count > _FEW and setting.bounds is None else 0
     angles = place_domains(arena, pools, centred + DOUBLES, 5 * DOUBLES, sifted)
     measure, limit = options.measure, options.acceptable_error
     for row in range(ranges.rows):
@@ -230,5 +229,4 @@ def _search_claimed(arena: Span, setting: Setting) -> None:
 
 @lean_kernel
 def search_lanes(given: Given, memory: Ints, counts: Ints, flag: Flag) -> None:
-    arena = open_arena(memory)
-    _search_claimed(arena, record(arena, setting_of(given, counts, flag)))
+    _search_claimed(open_arena(memory), setting_of(given, counts, flag))

@@ -18,7 +18,6 @@ import numpy as np
 
 from selfsim_optimized.compiler import lean, lean_inlined
 from selfsim_optimized.memory import Span, ints, singles
-from selfsim_optimized.records import record
 from selfsim_optimized.simd import (
     WIDTH,
     Vec,
@@ -73,6 +72,7 @@ from selfsim_optimized.similarity.sphere import (
 from selfsim_optimized.similarity.windows import NO_CEILING
 
 EVERYWHERE = 2.0
+_MIDDLE = WIDTH // 2
 _BATCH, _CROWDED = 64, 16
 """Ranges that go together, and the vectors that the window of one of them may fill."""
 
@@ -239,10 +239,10 @@ def _find_radii(sphere: Sphere, batch: Batch, vectors: int, stretch: float) -> N
             entries_at(sphere, min(vector, vectors - 1) * WIDTH),
             batch.centres + vector,
         )
-        x, y, z = u - u[4], v - v[4], w - w[4]
-        own[0], own[batch.plane], own[2 * batch.plane] = u[4], v[4], w[4]
+        x, y, z = u - u[_MIDDLE], v - v[_MIDDLE], w - w[_MIDDLE]
+        own[0], own[batch.plane], own[2 * batch.plane] = u[_MIDDLE], v[_MIDDLE], w[_MIDDLE]
         own[3 * batch.plane] = math.sqrt(largest(x * x + y * y + z * z)) * stretch + 2 * MARGIN
-        batch.middles[vector] = sphere.positions[min(vector, vectors - 1) * WIDTH + 4]
+        batch.middles[vector] = sphere.positions[min(vector, vectors - 1) * WIDTH + _MIDDLE]
     batch.middles[batch.plane - 1] = 1
 
 
@@ -316,7 +316,9 @@ def _go_alone(search: Search, sphere: Sphere, batch: Batch, first: int, slot: in
 
 
 @lean_inlined
-def _search_batch(search: Search, sphere: Sphere, batch: Batch, first: int, slots: int) -> None:
+def _search_batch(
+    search: Search, sphere: Sphere, batch: Batch, first: int, slots: int, stop: Span
+) -> None:
     pools, sure, alone = search.pools, not is_classified(search.pools.classes), 0
     for slot in range(0, slots, WIDTH):
         point = range_points(sphere, search.ranges, first + slot)
@@ -346,7 +348,8 @@ def _search_batch(search: Search, sphere: Sphere, batch: Batch, first: int, slot
                 batch.alone[alone], alone = slot, alone + 1
     _try_listed(search, sphere, batch, first, count, sure, True)
     for number in range(alone):
-        _go_alone(search, sphere, batch, first, batch.alone[number])
+        if not stop[0]:
+            _go_alone(search, sphere, batch, first, batch.alone[number])
 
 
 @lean
@@ -355,25 +358,24 @@ def search_nearest(arena: Span, search: Search, stop: Span) -> None:
     sphere = file_domains(arena, search.domains, pools.candidates, pools.size)
     plane = pools.size // WIDTH + 2 * WIDTH + 2
     room = max(_BATCH * (_CROWDED + 1), 2 * plane + 2 * sphere.down.cells + 4 * _CROWDED) + 64
-    batch = record(
-        arena,
-        Batch(
-            points=singles(arena, 3 * _BATCH),
-            limits=singles(arena, _BATCH),
-            floors=singles(arena, _BATCH),
-            windows=ints(arena, 8 * _BATCH),
-            reach=singles(arena, _BATCH),
-            slots=ints(arena, room),
-            firsts=ints(arena, room),
-            sizes=singles(arena, room * WIDTH),
-            left=ints(arena, room),
-            alone=ints(arena, _BATCH),
-            centres=singles(arena, 4 * plane),
-            middles=ints(arena, plane),
-            plane=plane,
-            keys=keys_in_order(arena, pools.classes, sphere.positions, pools.size + WIDTH),
-        ),
+    batch = Batch(
+        points=singles(arena, 3 * _BATCH),
+        limits=singles(arena, _BATCH),
+        floors=singles(arena, _BATCH),
+        windows=ints(arena, 8 * _BATCH),
+        reach=singles(arena, _BATCH),
+        slots=ints(arena, room),
+        firsts=ints(arena, room),
+        sizes=singles(arena, room * WIDTH),
+        left=ints(arena, room),
+        alone=ints(arena, _BATCH),
+        centres=singles(arena, 4 * plane),
+        middles=ints(arena, plane),
+        plane=plane,
+        keys=keys_in_order(arena, pools.classes, sphere.positions, pools.size + WIDTH),
     )
     batch.middles[plane - 1] = 0
     for first in range(0, rows, _BATCH):
-        _search_batch(search, sphere, batch, first, 0 if stop[0] else min(rows - first, _BATCH))
+        _search_batch(
+            search, sphere, batch, first, 0 if stop[0] else min(rows - first, _BATCH), stop
+        )

@@ -11,7 +11,6 @@ import numpy as np
 
 from selfsim_optimized.compiler import lean, lean_inlined
 from selfsim_optimized.memory import Span, ints, longs, singles
-from selfsim_optimized.records import record
 from selfsim_optimized.simd import (
     WIDTH,
     bits,
@@ -191,16 +190,13 @@ def _note_kept(search: Search, sieve: Sieve, kept: Kept, count: int) -> None:
 @lean_inlined
 def _room_to_keep(arena: Span, search: Search, room: int) -> Kept:
     rows = search.ranges.rows
-    kept = record(
-        arena,
-        Kept(
-            rows=ints(arena, room),
-            firsts=ints(arena, room),
-            sizes=singles(arena, room * WIDTH),
-            left=ints(arena, room),
-            ties=ints(arena, rows),
-            enough=singles(arena, rows),
-        ),
+    kept = Kept(
+        rows=ints(arena, room),
+        firsts=ints(arena, room),
+        sizes=singles(arena, room * WIDTH),
+        left=ints(arena, room),
+        ties=ints(arena, rows),
+        enough=singles(arena, rows),
     )
     for row in range(rows):
         kept.enough[row] = enough(search, row) * _UP

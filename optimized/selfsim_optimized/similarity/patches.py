@@ -26,6 +26,7 @@ def find_patches(corners: Ints, side: int) -> Patches:
     cell = side // CELLS
     places = (corners - corners.min(0)) // cell % WINDOWS
     origins, patch = np.unique(corners - places * cell, axis=0, return_inverse=True)
+    patch = patch.ravel()  # NumPy 2.0.0 gives a column
     window, wanted = places @ (WINDOWS, 1), np.zeros(len(origins), np.int64)
     np.bitwise_or.at(wanted, patch, 1 << window)
     is_kept = np.bincount(patch) >= FEWEST

@@ -11,7 +11,6 @@ import numpy as np
 
 from selfsim_optimized.compiler import lean, lean_inlined
 from selfsim_optimized.memory import Span, doubles, ints, longs, singles
-from selfsim_optimized.records import record
 from selfsim_optimized.simd import (
     WIDTH,
     Vec,
@@ -151,9 +150,7 @@ def classify(
     comb = 0
     for bit in range(0, WORD, classifier.thinning):
         comb |= 1 << bit
-    return record(
-        arena, Classes(*given, comb, intervals, own_keys, keys, hulls, numbers, room, counted)
-    )
+    return Classes(*given, comb, intervals, own_keys, keys, hulls, numbers, room, counted)
 
 
 @lean_inlined

@@ -10,7 +10,6 @@ import numpy as np
 
 from selfsim_optimized.compiler import lean_inlined
 from selfsim_optimized.memory import Span, ints, longs, retyped, singles
-from selfsim_optimized.records import record
 from selfsim_optimized.simd import WIDTH, Vec, bits, join, load, lowest_bit, store, view, where
 from selfsim_optimized.similarity.best import Search
 from selfsim_optimized.similarity.copies import GROUPS, Copies, copy_word, room_for_copies
@@ -76,24 +75,21 @@ def make_sieve(arena: Span, search: Search) -> Sieve:
     probes, ceilings = make_probes(arena, search.ranges, search.measure), singles(arena, rows)
     for row in range(rows):
         ceilings[row] = NO_CEILING
-    return record(
-        arena,
-        Sieve(
-            ceilings=ceilings,
-            pools=longs(arena, rows),
-            rows=ints(arena, rows),
-            copies=room_for_copies(arena, search),
-            probes=probes,
-            screen=make_screen(arena, probes.directions, rows, pixels),
-            ranges=integer_ranges(arena, probes.ranges, rows * pixels),
-            limits=ints(arena, rows),
-            passed=longs(arena, rows + 1),
-            failed=longs(arena, rows // 8),
-            groups=ints(arena, most_hits(search)),
-            sums=ints(arena, most_hits(search) * WIDTH),
-            hits=ints(arena, most_hits(search)),
-            peaks=singles(arena, WORD),
-        ),
+    return Sieve(
+        ceilings=ceilings,
+        pools=longs(arena, rows),
+        rows=ints(arena, rows + 1),
+        copies=room_for_copies(arena, search),
+        probes=probes,
+        screen=make_screen(arena, probes.directions, rows, pixels),
+        ranges=integer_ranges(arena, probes.ranges, rows * pixels),
+        limits=ints(arena, rows),
+        passed=longs(arena, rows + 1),
+        failed=longs(arena, rows // 8),
+        groups=ints(arena, most_hits(search)),
+        sums=ints(arena, most_hits(search) * WIDTH),
+        hits=ints(arena, most_hits(search)),
+        peaks=singles(arena, WORD),
     )
 
 
@@ -102,7 +98,7 @@ def tighten(search: Search, sieve: Sieve) -> None:
     margin, measure = integer_margin(search.ranges.side, search.measure), search.measure
     for row in range(0, search.ranges.rows, WIDTH):
         ceilings = load(sieve.ceilings, row, WIDTH)
-        store(sieve.limits, row, sums_above(ceilings + margin, sieve.copies.half, measure))
+        store(sieve.limits, row, sums_above(ceilings + margin, sieve.copies.pair_count, measure))
         require(sieve.screen, row, least_cosine(sieve.probes, row, ceilings, measure))
 
 
@@ -158,7 +154,7 @@ def _measure(sieve: Sieve, count: int, pairs: int, measure: int) -> None:
 def _measure_lad(sieve: Sieve, count: int, lad: Span | None) -> None:
     if lad is None:
         return
-    pairs = sieve.copies.half
+    pairs = sieve.copies.pair_count
     for lane in range(0, WORD, WIDTH):
         store(sieve.peaks, lane, peaks_of(sieve.copies.pairs + lane * pairs, pairs))
     for at in range(count):
@@ -180,7 +176,7 @@ def _correlate(sieve: Sieve, count: int, pairs: int) -> None:
 def sift(search: Search, sieve: Sieve, word: int, listed: int) -> int:
     """One word of candidates, against so many listed rows. Returns the number of hits."""
     copy_word(search, sieve.copies, word)
-    pairs, hits = sieve.copies.half, 0
+    pairs, hits = sieve.copies.pair_count, 0
     screen_rows(sieve.screen, sieve.copies.coarse, sieve.rows, listed, pairs, sieve.passed)
     count = _list_groups(sieve, search.ranges.rows)
     if pairs == 8 and search.measure == MAE:  # most pairs: as constants, they need no inner loop
@@ -207,4 +203,4 @@ def read_hit(search: Search, sieve: Sieve, hit: int) -> tuple[int, int, np.int32
     (row, lane), sums = _row_and_lane(sieve, at), load(sieve.sums, at * WIDTH, WIDTH)
     is_new = (at == 0) | (sieve.groups[at] != sieve.groups[max(at - 1, 0)])
     seen = retyped(sieve.pools, _MASK)[sieve.groups[at]] * is_new
-    return row, lane, np.int32(seen), as_sizes(sums, sieve.copies.half, search.measure)
+    return row, lane, np.int32(seen), as_sizes(sums, sieve.copies.pair_count, search.measure)

@@ -16,7 +16,6 @@ import numpy as np
 
 from selfsim_optimized.compiler import lean, lean_inlined
 from selfsim_optimized.memory import Span, give_back, ints, singles, used
-from selfsim_optimized.records import record
 from selfsim_optimized.simd import (
     WIDTH,
     absolute,
@@ -135,9 +134,7 @@ def _split(arena: Span, search: Search) -> Planes:
         vectors[count] = at
         count += bits(load(slack, at, WIDTH) >= 0.0) != 0
     give_back(arena, mark)
-    return record(
-        arena, Planes(values, scale, shift, moved, slack, positions, vectors, count, width, pitch)
-    )
+    return Planes(values, scale, shift, moved, slack, positions, vectors, count, width, pitch)
 
 
 @lean_inlined

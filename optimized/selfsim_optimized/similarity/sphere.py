@@ -16,7 +16,6 @@ import numpy as np
 from selfsim_optimized import simd
 from selfsim_optimized.compiler import lean_inlined
 from selfsim_optimized.memory import Span, ints, singles
-from selfsim_optimized.records import record
 from selfsim_optimized.simd import (
     WIDTH,
     Vec,
@@ -129,9 +128,7 @@ def file_domains(arena: Span, domains: Domains, candidates: Span, count: int) ->
     plane, cells = domains.places * domains.tile_side + 5 * WIDTH + 16, lines.cells * across.cells
     points, cell_at, start = singles(arena, 3 * plane), ints(arena, plane), ints(arena, cells + 3)
     entries, positions = singles(arena, 6 * plane), ints(arena, 2 * plane)
-    sphere = record(
-        arena, Sphere(points, entries, positions, plane, start, lines, across, is_turned)
-    )
+    sphere = Sphere(points, entries, positions, plane, start, lines, across, is_turned)
     _, right, down = domains.grid
     right, down = (down, right) if is_turned else (right, down)
     for top in range(0, domains.places * domains.tile_side, domains.tile_side):

@@ -5,7 +5,6 @@ from numpy.typing import NDArray
 
 from selfsim_optimized.compiler import lean_inlined, lean_kernel, settled
 from selfsim_optimized.memory import Span, longs, new_arena, open_arena, span
-from selfsim_optimized.records import record
 from selfsim_optimized.simd import splat
 from selfsim_optimized.similarity.best import TALLIES, begin, fit_of
 from selfsim_optimized.similarity.blocks import (
@@ -69,7 +68,7 @@ def _fit_each(
         arena,
         ranges,
         domains,
-        record(arena, Pools(tally, 0, None, 0, tile.side)),
+        Pools(tally, 0, None, 0, tile.side),
         measure,
         lad,
         None,

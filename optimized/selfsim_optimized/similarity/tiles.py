@@ -5,7 +5,6 @@ Every thread calls it once and claims work from a shared counter, so threads nev
 
 from selfsim_optimized.compiler import lean, lean_inlined, lean_kernel, settled
 from selfsim_optimized.memory import Span, claim, doubles, give_back, ints, open_arena, used
-from selfsim_optimized.records import record
 from selfsim_optimized.simd import WIDTH, load, lowest_bit, splat, store
 from selfsim_optimized.similarity.best import (
     REPEATS,
@@ -71,10 +70,11 @@ from selfsim_runtime.threads import Flag
 from selfsim_spec.arrays import Ints
 
 
-def arena_words(side: int, classifies: bool) -> int:
+def arena_words(side: int, classifies: bool, is_patch: bool = False) -> int:
     """More than any job takes."""
     sides = side.bit_length() if side <= ALL_STATISTICS_UP_TO else 2
-    return side * side * (22 + classifies * (3 * sides + 4)) + 2**18
+    for_lists = 5 * 2**18 if is_patch else 2**18  # a patch keeps four times as many hits
+    return side * side * (22 + classifies * (3 * sides + 4)) + for_lists
 
 
 @lean_inlined
@@ -146,10 +146,7 @@ def find_pools(
         count = drop_repeats(arena, domains, classifier, candidates, count)
         tally[REPEATS] -= count
     classes = settled(classify(arena, classifier, ranges, candidates, count))
-    return record(
-        arena,
-        Pools(candidates, count, classes, side if domains.factor == 1 else 0, ranges.tile_side),
-    )
+    return Pools(candidates, count, classes, side if domains.factor == 1 else 0, ranges.tile_side)
 
 
 @lean_inlined
@@ -273,5 +270,4 @@ def _search_claimed(arena: Span, setting: Setting) -> None:
 
 @lean_kernel
 def search_tiles(given: Given, memory: Ints, counts: Ints, flag: Flag) -> None:
-    arena = open_arena(memory)
-    _search_claimed(arena, record(arena, setting_of(given, counts, flag)))
+    _search_claimed(open_arena(memory), setting_of(given, counts, flag))

@@ -77,7 +77,7 @@ def _numbers(ranges: Ranges, row: int) -> Vec:
 def open_windows(
     arena: Span, ranges: Ranges, domains: Domains, wanted: int | None
 ) -> Windows | None:
-    """`wanted` has a bit for each window."""
+    """`wanted` has a bit for each window. A plain tile has None for it, and gets None."""
     if wanted is None:
         return None
     ceilings, errors = singles(arena, ranges.rows * _LANES), doubles(arena, ranges.rows * _LANES)
@@ -110,7 +110,7 @@ def box_of_run(ranges: Ranges, position: int, count: int) -> Box:
 @lean_inlined
 def box_of(ranges: Ranges, positions: Vec) -> Box:
     tops, lefts = positions >> lowest_bit(ranges.tile_side), positions & ranges.tile_side - 1
-    return smallest(tops) + 0, largest(tops) + 0, smallest(lefts) + 0, largest(lefts) + 0
+    return smallest(tops), largest(tops), smallest(lefts), largest(lefts)
 
 
 @lean_inlined
