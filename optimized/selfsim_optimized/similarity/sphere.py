@@ -1,8 +1,7 @@
 """2×2 blocks as points on a sphere, filed so that near ones are quick to find.
 
 A centred 2×2 block has three Hadamard coordinates, so blocks of length 1 lie on a sphere, and d
-fits as well as −d. Domains are filed in a grid by two of their coordinates. A square *window* of
-the grid then holds all that lie within some distance of a point.
+fits as well as −d. Domains are filed in a grid by two of their coordinates.
 
 For a residual with the coordinates e, ‖·‖₁ = max(2‖e‖∞, ‖e‖₁). Under "lad", b takes away the second
 term, and the best a leaves what the worst two coordinates leave, by Helly's theorem.
