@@ -9,6 +9,7 @@ do not need. `pyproject.toml` bounds numba's version for this module's sake, and
 
 import gc
 import logging
+import operator
 import os
 import pickle
 import sys
@@ -22,8 +23,10 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import binding, ir
-from numba.core import codegen, compiler, serialize
+from numba import extending
+from numba.core import codegen, compiler, compiler_machinery, lowering, serialize, typed_passes
 from numba.core.runtime import rtsys
 from numba.misc.appdirs import user_cache_dir
 
@@ -105,6 +108,50 @@ class _LeanLibrary(_InnerLibrary):
         passes.run(module, self._codegen._pass_builder())
 
 
+def _choice(is_better: Any) -> Any:
+    """`min` or `max` of two numbers. numba would compile a function for each pair of types."""
+
+    def typed(typing: Any, a: Any, b: Any) -> Any:
+        kind = typing.unify_types(a, b)
+
+        def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            first, second = (
+                context.cast(builder, *each, kind) for each in zip(values, (a, b), strict=True)
+            )
+            compare = context.get_function(is_better, numba.boolean(kind, kind))
+            return builder.select(compare(builder, (second, first)), second, first)
+
+        return kind(a, b), emit
+
+    return extending.intrinsic(typed)
+
+
+_BUILT_IN = {id(min): _choice(operator.lt), id(max): _choice(operator.gt), id(int): np.int64}
+
+
+class _LeanLower(lowering.Lower):  # type: ignore[misc]
+    def lower_binop(self, result: Any, expression: Any, operation: Any) -> Any:
+        """numba first tries three forms for constant operands, which only powers have."""
+        if operation is operator.pow:
+            return super().lower_binop(result, expression, operation)
+        signature, context = self.fndesc.calltypes[expression], self.context
+        operands = self.fold_call_args(None, signature, [expression.lhs, expression.rhs], None, [])
+        typing = LeanCompiler.typing(context.typing_context)
+        function = typing.resolve_value_type(operation)
+        emit = context.get_function(
+            function, typing.resolve_function_type(function, signature.args, {})
+        )
+        return context.cast(
+            self.builder, emit(self.builder, operands), signature.return_type, result
+        )
+
+
+@compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
+class _LeanLowering(typed_passes.NativeLowering):  # type: ignore[misc]
+    _name = "selfsim_lean_lowering"
+    lowering_class = _LeanLower
+
+
 class _RememberedTyping:
     """Types each operation once, and compiles no copy of a function for a constant argument."""
 
@@ -116,6 +163,9 @@ class _RememberedTyping:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._context, name)
+
+    def resolve_value_type(self, value: Any) -> Any:
+        return self._context.resolve_value_type(_BUILT_IN.get(id(value), value))
 
     def resolve_function_type(self, function: Any, given: Any, keywords: Any) -> Any:
         if keywords:
@@ -136,16 +186,18 @@ _NEEDLESS = {
 class LeanCompiler(compiler.Compiler):  # type: ignore[misc]
     """An `InnerCompiler` without the passes that serve arrays, closures and `with`."""
 
-    _typing = staticmethod(cache(_RememberedTyping))
+    typing = staticmethod(cache(_RememberedTyping))
 
     def __init__(self, typing: Any, target: Any, _: Any, *rest: Any) -> None:
-        super().__init__(
-            self._typing(typing), target, _LeanLibrary(target.codegen(), "lean"), *rest
-        )
+        super().__init__(self.typing(typing), target, _LeanLibrary(target.codegen(), "lean"), *rest)
 
     def define_pipelines(self) -> Any:
         (pipeline,) = super().define_pipelines()
-        pipeline.passes = [each for each in pipeline.passes if each[0].__name__ not in _NEEDLESS]
+        pipeline.passes = [
+            (_LeanLowering if kind is typed_passes.NativeLowering else kind, description)
+            for kind, description in pipeline.passes
+            if kind.__name__ not in _NEEDLESS
+        ]
         pipeline.finalize()
         return [pipeline]
 
