@@ -88,10 +88,14 @@ def list_close(
 ) -> int:
     """List the places of the candidates that can win in some tile. Returns how many there are."""
     least = 1 + MARGIN - _find_squares(angles, ranges, row, pools)
-    enough = acceptable * acceptable / load(ranges.squares, row * DOUBLES, DOUBLES)
-    sines = maximum(least, convert(4 * enough, np.float32)) * (1 if measure == RMS else 2)
-    limit, count = 1 - MARGIN - sines, 0
-    for at in range(0, pools.size * DOUBLES, DOUBLES):
+    squares = load(ranges.squares, row * DOUBLES, DOUBLES)
+    enough = convert(4 * acceptable * acceptable / squares, np.float32)
+    sines = maximum(least, enough) * (1 if measure == RMS else 2)
+    limit, own, first = where(squares > 0.0, 1 - MARGIN - sines, 2.0), position_of(ranges, row), 0
+    while first < pools.size - 1 and not bits(apart(pools, own, load(pools.candidates, first, 1))):
+        first += 1
+    out[0], count = first * DOUBLES, 1  # a flat range takes the first of its pool
+    for at in range((first + 1) * DOUBLES, pools.size * DOUBLES, DOUBLES):
         out[count] = at
         count += bits(load(angles.squares, at, DOUBLES) >= limit) != 0
     return count
