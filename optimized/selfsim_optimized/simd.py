@@ -31,9 +31,9 @@ def _features() -> str:
     return str(binding.get_host_cpu_features().flatten() if chosen is None else chosen)
 
 
-_FEATURES = _features()
+FEATURES = _features()
 
-WIDTH = 16 if "+avx512f" in _FEATURES else 8
+WIDTH = 16 if "+avx512f" in FEATURES else 8
 """The float32 lanes to work in: one register's with AVX-512 or AVX2, and two elsewhere."""
 
 
@@ -59,7 +59,7 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
 
 
-def _primitive(
+def primitive(
     result: Callable[..., Any], emit: Callable[..., Any], literal: bool = False
 ) -> Callable[..., Any]:
     """An intrinsic from `result(*types)` and `emit(builder, context, signature, *values)`."""
@@ -75,10 +75,10 @@ def _primitive(
         2: lambda _, a, b: typed(a, b),
         3: lambda _, a, b, c: typed(a, b, c),
     }
-    primitive: Callable[..., Any] = intrinsic(prefer_literal=literal)(
+    made: Callable[..., Any] = intrinsic(prefer_literal=literal)(
         by_arity[result.__code__.co_argcount]
     )
-    return primitive
+    return made
 
 
 def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
@@ -88,10 +88,10 @@ def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
         suffix = f"v{kind.count}{kind.element.intrinsic_name}"
     else:
         suffix = kind.intrinsic_name
-    return _call_by_name(builder, f"llvm.{name}.{suffix}", result, *values)
+    return call_by_name(builder, f"llvm.{name}.{suffix}", result, *values)
 
 
-def _call_by_name(builder: Any, name: str, result: Any, *values: Any) -> Any:
+def call_by_name(builder: Any, name: str, result: Any, *values: Any) -> Any:
     signature = ir.FunctionType(result, [value.type for value in values])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
 
@@ -170,7 +170,7 @@ def _bits(builder: Any, context: Any, signature: Any, mask: Any) -> Any:
     return builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), ir.IntType(64))
 
 
-def _halves(builder: Any, a: Any) -> tuple[Any, Any]:
+def emit_halves(builder: Any, a: Any) -> tuple[Any, Any]:
     half = a.type.count // 2
     return _pick(builder, a, range(half)), _pick(builder, a, range(half, 2 * half))
 
@@ -178,21 +178,21 @@ def _halves(builder: Any, a: Any) -> tuple[Any, Any]:
 def _total(builder: Any, context: Any, signature: Any, a: Any) -> Any:
     add = builder.fadd if signature.args[0].is_float else builder.add
     while a.type.count > 1:
-        a = add(*_halves(builder, a))
+        a = add(*emit_halves(builder, a))
     return builder.extract_element(a, _I32(0))
 
 
 def _extreme_lane(order: int) -> Callable[..., Any]:
     def emit(builder: Any, context: Any, signature: Any, a: Any) -> Any:
         while a.type.count > 1:
-            pair = _halves(builder, a)
+            pair = emit_halves(builder, a)
             a = builder.select(_compare(builder, signature.args[0], *pair[::order]), *pair)
         return builder.extract_element(a, _I32(0))
 
-    return _primitive(lambda a: a.dtype, emit)
+    return primitive(lambda a: a.dtype, emit)
 
 
-def _join(builder: Any, context: Any, signature: Any, a: Any, b: Any) -> Any:
+def emit_join(builder: Any, context: Any, signature: Any, a: Any, b: Any) -> Any:
     count = 2 * a.type.count
     return builder.shuffle_vector(a, b, ir.VectorType(_I32, count)(list(range(count))))
 
@@ -220,77 +220,22 @@ def _dot_pairs(builder: Any, context: Any, signature: Any, sums: Any, a: Any, b:
     return builder.add(sums, builder.add(even, odd))
 
 
-def _on_shorts(names: dict[int, str], bits: int, elsewhere: Callable[..., Any]) -> Any:
-    """An x86 instruction on int16 lanes that LLVM does not reliably find by itself.
-
-    It has a name for each number of lanes, and reads its operands as integers of so many bits.
-    """
-    most = 32 if "+avx512bw" in _FEATURES else 16 if "+avx2" in _FEATURES else 0
-
-    def emit(builder: Any, a: Any, b: Any) -> Any:
-        if not most:
-            return elsewhere(builder, a, b)
-        if a.type.count > most:
-            parts = zip(_halves(builder, a), _halves(builder, b), strict=True)
-            return _join(builder, None, None, *(emit(builder, *part) for part in parts))
-        kind = ir.VectorType(ir.IntType(bits), a.type.count * 16 // bits)
-        operands = builder.bitcast(a, kind), builder.bitcast(b, kind)
-        return _call_by_name(builder, f"llvm.x86.{names[a.type.count]}", a.type, *operands)
-
-    return emit
-
-
-def _plain_byte_products(builder: Any, a: Any, b: Any) -> Any:
-    eight = a.type([8] * a.type.count)
-    low_a, low_b = builder.shl(a, eight), builder.shl(b, eight)
-    low = builder.mul(builder.lshr(low_a, eight), builder.ashr(low_b, eight))
-    return builder.add(low, builder.mul(builder.lshr(a, eight), builder.ashr(b, eight)))
-
-
-def _plain_high_products(builder: Any, a: Any, b: Any) -> Any:
-    wide = ir.VectorType(_I32, a.type.count)
-    product = builder.mul(builder.sext(a, wide), builder.sext(b, wide))
-    return builder.trunc(builder.ashr(product, wide([16] * wide.count)), a.type)
-
-
-_byte_products = _on_shorts(
-    {16: "avx2.pmadd.ub.sw", 32: "avx512.pmaddubs.w.512"}, 8, _plain_byte_products
-)
-_high_products = _on_shorts(
-    {16: "avx2.pmulh.w", 32: "avx512.pmulh.w.512"}, 16, _plain_high_products
-)
-
-
-def _deposit(builder: Any, context: Any, signature: Any, a: Any, b: Any) -> Any:
-    if "+bmi2" in _FEATURES:
-        return _call_by_name(builder, "llvm.x86.bmi.pdep.64", a.type, a, b)
-
-    def bit_by_bit(values: int, places: int) -> int:
-        result = 0
-        while places:
-            result |= places & -places & -(values & 1)
-            values, places = values >> 1, places & places - 1
-        return result
-
-    return context.compile_internal(builder, bit_by_bit, signature, (a, b))
-
-
-load = _primitive(lambda array, at, lanes: _Vector(array.dtype, _lanes(lanes)), _load, True)
+load = primitive(lambda array, at, lanes: _Vector(array.dtype, _lanes(lanes)), _load, True)
 """load(array, offset, lanes)"""
 
-gather = _primitive(lambda array, offset, at: _Vector(array.dtype, at.lanes), _gather)
+gather = primitive(lambda array, offset, at: _Vector(array.dtype, at.lanes), _gather)
 """gather(array, offset, indices): the element at offset + index, for each lane."""
 
-store = _primitive(lambda array, offset, vector: types.none, _store)
+store = primitive(lambda array, offset, vector: types.none, _store)
 """store(array, offset, vector)"""
 
-splat = _primitive(lambda x, lanes: _Vector(types.unliteral(x), _lanes(lanes)), _splat, True)
+splat = primitive(lambda x, lanes: _Vector(types.unliteral(x), _lanes(lanes)), _splat, True)
 """splat(scalar, lanes): the scalar in every lane."""
 
-convert = _primitive(lambda vector, dtype: _Vector(dtype.instance_type, vector.lanes), _convert)
+convert = primitive(lambda vector, dtype: _Vector(dtype.instance_type, vector.lanes), _convert)
 """convert(vector, np.float32): like `astype`."""
 
-view = _primitive(
+view = primitive(
     lambda a, to: _Vector(
         to.instance_type, a.lanes * a.dtype.bitwidth // to.instance_type.bitwidth
     ),
@@ -298,25 +243,25 @@ view = _primitive(
 )
 """view(vector, np.int16): the same bits as another type."""
 
-counting = _primitive(
+counting = primitive(
     lambda lanes: _Vector(types.int32, _lanes(lanes)),
     lambda ll, context, s, _: context.get_value_type(s.return_type)([*range(s.return_type.lanes)]),
     True,
 )
 """counting(lanes): 0, 1, 2, … as int32."""
 
-join = _primitive(lambda a, b: _Vector(a.dtype, 2 * a.lanes), _join)
+join = primitive(lambda a, b: _Vector(a.dtype, 2 * a.lanes), emit_join)
 """join(a, b): the lanes of a, and then those of b."""
 
-halves = _primitive(
+halves = primitive(
     lambda a: types.UniTuple(_Vector(a.dtype, a.lanes // 2), 2),
-    lambda ll, context, s, a: context.make_tuple(ll, s.return_type, _halves(ll, a)),
+    lambda ll, context, s, a: context.make_tuple(ll, s.return_type, emit_halves(ll, a)),
 )
 """halves(vector): the two vectors that `join` would make it of."""
 
-absolute = _primitive(lambda a: a, _absolute)
+absolute = primitive(lambda a: a, _absolute)
 
-floor = _primitive(lambda a: a, lambda ll, _, s, a: _call(ll, "floor", a.type, a))
+floor = primitive(lambda a: a, lambda ll, _, s, a: _call(ll, "floor", a.type, a))
 
 
 def _spread(builder: Any, context: Any, signature: Any, values: Any) -> list[Any]:
@@ -344,67 +289,53 @@ def _extreme(order: int) -> Callable[..., Any]:
         pair = _spread(builder, context, signature, values)
         return builder.select(_compare(builder, signature.return_type, *pair[::order]), *pair)
 
-    return _primitive(_either, emit)
+    return primitive(_either, emit)
 
 
 maximum, minimum = _extreme(1), _extreme(-1)
 """maximum(a, b): of each pair of lanes; b's where one is NaN. Either may be a scalar."""
 
-where = _primitive(
+where = primitive(
     lambda mask, a, b: _either(a, b),
     lambda ll, context, s, mask, *both: ll.select(mask, *_spread(ll, context, s, both)),
 )
 """where(mask, a, b): like NumPy's. Either may be a scalar."""
 
-bits = _primitive(lambda mask: types.int64, _bits)
+bits = primitive(lambda mask: types.int64, _bits)
 """bits(mask): an int64 with a bit for each lane."""
 
 largest, smallest = _extreme_lane(1), _extreme_lane(-1)
-"""largest(vector): its largest lane."""
+"""largest(vector), smallest(vector): that one of its lanes."""
 
-sqrt = _primitive(lambda a: a, lambda ll, _, s, a: _call(ll, "sqrt", a.type, a))
+sqrt = primitive(lambda a: a, lambda ll, _, s, a: _call(ll, "sqrt", a.type, a))
 
-multiply_add = _primitive(
+multiply_add = primitive(
     lambda a, b, c: a, lambda ll, _, s, a, b, c: _call(ll, "fmuladd", a.type, a, b, c)
 )
 """multiply_add(a, b, c): a * b + c on floats, fused where the processor can."""
 
-fused = _primitive(lambda a, b, c: a, lambda ll, _, s, a, b, c: _call(ll, "fma", a.type, a, b, c))
+fused = primitive(lambda a, b, c: a, lambda ll, _, s, a, b, c: _call(ll, "fma", a.type, a, b, c))
 """fused(a, b, c): a * b + c with one rounding on every processor, if slowly on the oldest."""
 
-dot_pairs = _primitive(lambda sums, a, b: sums, _dot_pairs)
+dot_pairs = primitive(lambda sums, a, b: sums, _dot_pairs)
 """dot_pairs(sums, a, b): each int32 lane of a and b holds two int16; add their dot product."""
 
-dot_bytes = _primitive(
-    lambda sums, a, b: sums, lambda ll, _, s, sums, a, b: ll.add(sums, _byte_products(ll, a, b))
-)
-"""dot_bytes(sums, a, b): each int16 lane holds two uint8 in a, and two int8 up to ±64 in b.
-
-Adds their dot product, modulo 2¹⁶. It takes 32 lanes or more.
-"""
-
-high_product = _primitive(lambda a, b: a, lambda ll, _, s, a, b: _high_products(ll, a, b))
-"""high_product(a, b): a · b >> 16, for 16 lanes of int16 or more."""
-
-greater = _primitive(lambda a, b: types.int64, _greater)
+greater = primitive(lambda a, b: types.int64, _greater)
 """greater(a, b): an int64 whose bit l says whether a[l] > b[l]."""
 
-least_lane = _primitive(lambda a, mask: types.int64, _least_lane)
+least_lane = primitive(lambda a, mask: types.int64, _least_lane)
 """least_lane(vector, mask): the mask's first least lane, of 32-bit values that are not negative."""
 
-total = _primitive(lambda a: a.dtype, _total)
+total = primitive(lambda a: a.dtype, _total)
 """total(vector): the sum of the lanes, added in the same order on every processor."""
 
-count_bits = _primitive(lambda a: a, lambda ll, _, s, a: _call(ll, "ctpop", a.type, a))
+count_bits = primitive(lambda a: a, lambda ll, _, s, a: _call(ll, "ctpop", a.type, a))
 """count_bits(x): the set bits of an integer, or of each lane."""
 
-lowest_bit = _primitive(
+lowest_bit = primitive(
     lambda a: a, lambda ll, _, s, a: _call(ll, "cttz", a.type, a, cgutils.false_bit)
 )
 """lowest_bit(x): the position of the lowest set bit of an integer."""
-
-deposit = _primitive(lambda a, b: types.int64, _deposit)
-"""deposit(a, b): the low bits of a, each in the place of one of the set bits of b."""
 
 
 def _define_operator(name: str, on_integers: str, on_floats: str = "", relation: str = "") -> None:

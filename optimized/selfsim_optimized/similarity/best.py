@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from selfsim_optimized.compiler import lean, lean_inlined, settled
 from selfsim_optimized.memory import Span, doubles, ints, longs
-from selfsim_optimized.simd import counting, gather, load, lowest_bit, minimum, splat, store
+from selfsim_optimized.simd import counting, gather, load, minimum, splat, store
 from selfsim_optimized.similarity.blocks import DOUBLES, Domains, Grid, Ranges, centre, position_of
 from selfsim_optimized.similarity.deviations import least_deviations
 from selfsim_optimized.similarity.fitting import LAD, RMS, centre_domain, inverse_of, least_squares
@@ -39,7 +39,7 @@ _ERROR, _LEAST, _ACCEPTABLE, _DOUBT, CEILING, _ENOUGH, _TIE, _TO_SIZE = range(8)
 
 # What `Search.tally` counts, so that tests can see which paths a search took.
 JUDGED, IN_DOUBT, REPEATS, GATHERED, LISTED, PASSED_OVER, REFINED, NOTES, _CENTRED = range(9)
-TALLIES = 9
+TALLIES = _CENTRED + 1
 
 
 class Search(NamedTuple):
@@ -211,23 +211,20 @@ def _can_win(search: Search, note: int) -> bool:
 
 
 @lean_inlined
-def _judge_in_lanes(search: Search, first: int, count: int, side: int) -> None:
-    """The notes from `first` to `count`, with one in each lane."""
-    domains, pixels, work = search.domains, side * side, search.lanes
-    r, block, d = work, work + pixels * DOUBLES, work + 2 * pixels * DOUBLES
+def _judge_in_lanes(search: Search, first: int, count: int) -> None:
+    """The notes from `first` to `count`, for ranges of 2×2, with one in each lane."""
+    domains, (_, step, pitch) = search.domains, search.domains.grid
+    r, block, d = search.lanes, search.lanes + 4 * DOUBLES, search.lanes + 8 * DOUBLES
     for at in range(first, count, DOUBLES):
         notes = minimum(counting(DOUBLES) + at, count - 1) * 2
         rows, positions = gather(search.notes, 0, notes), gather(search.notes, 1, notes)
-        for pixel in range(pixels):
-            offset = (pixel >> lowest_bit(side)) * domains.grid.pitch + (
-                pixel & side - 1
-            ) * domains.grid.step
-            store(r, pixel * DOUBLES, gather(search.ranges.centred, pixel, rows * pixels))
+        for pixel in range(4):
+            offset = (pixel >> 1) * pitch + (pixel & 1) * step
+            store(r, pixel * DOUBLES, gather(search.ranges.centred, pixel, rows * 4))
             store(block, pixel * DOUBLES, gather(domains.boxes, offset, positions))
-        squares = centre(
-            block, Grid(side, DOUBLES, side * DOUBLES), gather(domains.gain, 0, positions), d
-        )[1]
-        store(search.lower, at, least_squares(r, d, pixels, inverse_of(squares), search.measure)[1])
+        gain = gather(domains.gain, 0, positions)
+        squares = centre(block, Grid(2, DOUBLES, 2 * DOUBLES), gain, d)[1]
+        store(search.lower, at, least_squares(r, d, 4, inverse_of(squares), search.measure)[1])
     search.tally[JUDGED] += count - first
     for at in range(first, count):
         _offer(
@@ -246,7 +243,7 @@ def settle(search: Search, keep: int) -> None:
         count += can_win
     search.tally[NOTES] = keep
     if side == 2 and search.measure != LAD:
-        _judge_in_lanes(search, keep, count, 2)
+        _judge_in_lanes(search, keep, count)
         return
     for at in range(keep, count):
         if _can_win(search, at):

@@ -71,9 +71,8 @@ def run(
     """
     side, tiles, each = jobs.options.side, len(corners), len(jobs.jobs)
     in_lanes = side <= LARGEST_IN_LANES and tiles > 1 and not jobs.lad
-    words = arena_words(side, jobs.bounds is not None, wanted is not None) * (
-        DOUBLES if in_lanes else 1
-    )
+    words = arena_words(side, jobs.bounds is not None, wanted is not None)
+    words *= DOUBLES if in_lanes else 1
     work = tiles * side**4 * (16 if jobs.lad else 1)
     threads = min(isqrt(work // _FOR_A_THREAD), _MOST_WORDS // words)
     threads = min(thread_count(n_jobs), threads) if threads > 1 else 1
@@ -163,10 +162,8 @@ def tile_features(
     shared = shared_levels(side, parameters) if len(corners) >= FEWEST else []
     if not shared or not len((patches := find_patches(corners, side)).tiles):
         return _plain_features(pixels, corners, jobs, n_jobs)
-    values, is_shared = (
-        np.empty((len(corners), len(jobs.levels))),
-        np.array([level in shared for level in jobs.levels]),
-    )
+    values = np.empty((len(corners), len(jobs.levels)))
+    is_shared = np.array([level in shared for level in jobs.levels])
     together, apart = patches.tiles, np.delete(np.arange(len(corners)), patches.tiles)
     rest = [level for level in jobs.levels if level not in shared]
     with task("Searching", 3) as work:

@@ -21,7 +21,6 @@ from selfsim_optimized.simd import (
     absolute,
     convert,
     dot_pairs,
-    high_product,
     load,
     maximum,
     minimum,
@@ -33,6 +32,7 @@ from selfsim_optimized.simd import (
 from selfsim_optimized.similarity.copies import rounded
 from selfsim_optimized.similarity.fitting import RMS
 from selfsim_optimized.similarity.screen import twice
+from selfsim_optimized.x86 import high_product
 
 _SCALE = 16000
 """S. Twice as much still fits in 16 bits, with its rounding."""

@@ -18,7 +18,6 @@ from selfsim_optimized.simd import (
     bits,
     count_bits,
     counting,
-    deposit,
     largest,
     load,
     lowest_bit,
@@ -28,6 +27,7 @@ from selfsim_optimized.simd import (
     store,
 )
 from selfsim_optimized.similarity.blocks import Domains, Ranges, position_of
+from selfsim_optimized.x86 import deposit
 from selfsim_spec.images import COARSEST, FINEST
 from selfsim_spec.similarity import SKEWNESS_SLACK
 

@@ -17,7 +17,6 @@ from selfsim_optimized.simd import (
     absolute,
     bits,
     convert,
-    dot_bytes,
     largest,
     load,
     maximum,
@@ -28,6 +27,7 @@ from selfsim_optimized.simd import (
 )
 from selfsim_optimized.similarity.copies import rounded
 from selfsim_optimized.similarity.pools import WORD
+from selfsim_optimized.x86 import dot_bytes
 
 _LARGEST_ENTRY, _LONGEST = 64, 208
 _HALF = WORD // 2

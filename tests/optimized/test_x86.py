@@ -9,7 +9,8 @@ import pytest
 PROGRAM = """
 import numpy as np
 from selfsim_optimized.compiler import bare_kernel
-from selfsim_optimized.simd import deposit, dot_bytes, high_product, load, store
+from selfsim_optimized.simd import load, store
+from selfsim_optimized.x86 import deposit, dot_bytes, high_product
 
 @bare_kernel
 def compute(a, b, out, bits):
